@@ -1,0 +1,23 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# The default config is the demo's. Merged into a user's, its contrast would stay behind.
+if not (workflow.overwrite_configfiles or "samples" in config):
+
+    configfile: "config/config.yaml"
+
+
+include: "rules/common.smk"
+include: "rules/preprocess.smk"
+include: "rules/graph.smk"
+include: "rules/lmd.smk"
+include: "rules/dicolo.smk"
+include: "rules/figures.smk"
+
+
+rule all:
+    """Analyse every sample and every contrast."""
+    input:
+        final_outputs(),
+    default_target: True

@@ -1,0 +1,59 @@
+rule build_graph:
+    """Build the cell graph that LMD diffuses genes on."""
+    input:
+        adata=SAMPLE + "/preprocessed.h5ad",
+    output:
+        graph=SAMPLE + "/graph.npz",
+    log:
+        log_of(SAMPLE, "build_graph"),
+    benchmark:
+        timing_of(SAMPLE, "build_graph")
+    conda:
+        ENVIRONMENT
+    threads: PER_SAMPLE
+    params:
+        settings=CONFIG.graph.model_dump(),
+        code=code("build_graph"),
+    script:
+        "../scripts/build_graph.py"
+
+
+rule lay_out_sample:
+    """Place a sample's cells in two dimensions, for the figures."""
+    input:
+        adata=SAMPLE + "/preprocessed.h5ad",
+    output:
+        layout=SAMPLE + "/layout.tsv",
+    log:
+        log_of(SAMPLE, "lay_out_sample"),
+    benchmark:
+        timing_of(SAMPLE, "lay_out_sample")
+    conda:
+        ENVIRONMENT
+    params:
+        embedding=CONFIG.graph.embedding,
+        seed=CONFIG.seed,
+        code=code("lay_out_cells"),
+    script:
+        "../scripts/lay_out_cells.py"
+
+
+rule build_cell_cost:
+    """Merge a condition's cells into metacells, and count the hops between them."""
+    input:
+        adata=CONDITION + "/preprocessed.h5ad",
+    output:
+        cost=CONDITION + "/transport/cost.npz",
+    log:
+        log_of(CONDITION, "build_cell_cost"),
+    benchmark:
+        timing_of(CONDITION, "build_cell_cost")
+    conda:
+        ENVIRONMENT
+    threads: PER_CONDITION
+    params:
+        settings=CONFIG.dicolo.part(stages.CellCostSettings),
+        seed=CONFIG.seed,
+        code=code("build_cell_cost"),
+    script:
+        "../scripts/build_cell_cost.py"

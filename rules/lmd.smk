@@ -1,0 +1,20 @@
+rule score_genes:
+    """Rank a sample's genes by how tightly they localize on its cell graph."""
+    input:
+        adata=SAMPLE + "/preprocessed.h5ad",
+        graph=SAMPLE + "/graph.npz",
+    output:
+        genes=LMD + "/genes.tsv",
+        profiles=LMD + "/profiles.tsv",
+    log:
+        log_of(LMD, "score_genes"),
+    benchmark:
+        timing_of(LMD, "score_genes")
+    conda:
+        ENVIRONMENT
+    threads: PER_SAMPLE
+    params:
+        settings=CONFIG.lmd.model_dump(),
+        code=code("score_genes"),
+    script:
+        "../scripts/score_genes.py"

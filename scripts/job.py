@@ -1,0 +1,36 @@
+"""What every rule's script shares: the package on the path, and the log."""
+
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+# Conda environments hold the dependencies; the package itself comes with the workflow.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "workflow"))
+
+from localgenes.errors import InputError
+
+Job = Any  # Snakemake's `snakemake` object
+
+
+def run(main: Callable[[Job], None]) -> None:
+    """Call `main` on this job, with all output in its log and the cause of a failure on screen."""
+    job = sys.modules["__main__"].snakemake
+    subject = ", ".join(f"{name} '{value}'" for name, value in job.wildcards.items())
+    with open(job.log[0], "w", encoding="utf-8") as log, open(os.dup(2), "w") as screen:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
+        logging.getLogger("localgenes").setLevel(logging.INFO)
+        logging.captureWarnings(True)
+        logging.getLogger("localgenes").info(f"{job.rule}: {subject}; {job.threads} thread(s)")
+        try:
+            main(job)
+        except Exception as error:
+            traceback.print_exc()
+            cause = str(error) if isinstance(error, InputError) else repr(error)
+            print(f"\nlocalgenes: {subject or job.rule}: {cause}\n", file=screen)
+            sys.exit(1)

@@ -1,0 +1,16 @@
+from job import Job, run
+
+from localgenes.graph.layout import cell_layout
+from localgenes.io.store import read_h5ad, write_table
+
+
+def main(job: Job) -> None:
+    adata = read_h5ad(job.input.adata, "obsm")
+    layout = cell_layout(
+        adata, embedding=job.params.embedding, seed=job.params.seed, threads=job.threads
+    )
+    write_table(layout, job.output.layout)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,16 @@
+from job import Job, run
+
+from localgenes.io.store import read_table, write_table
+from localgenes.plotting import differential
+
+
+def main(job: Job) -> None:
+    spectrum, loadings = read_table(job.input.spectrum), read_table(job.input.loadings)
+    differential.spectrum(spectrum, save=job.output.spectrum)
+    write_table(spectrum, job.output.spectrum_table)
+    differential.loadings(loadings, save=job.output.loadings)
+    write_table(loadings, job.output.loadings_table)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,25 @@
+import pandas as pd
+from job import Job, run
+
+from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.plotting import cells, markers
+
+TOP_GENES = 12
+
+
+def main(job: Job) -> None:
+    genes, layout = read_table(job.input.genes), read_table(job.input.layout)
+    markers.knee(genes, save=job.output.knee)
+    write_table(genes[["rank", "score", "selected"]], job.output.knee_table)
+
+    examples = markers.example_profiles(read_table(job.input.profiles))
+    markers.profiles(examples, save=job.output.profiles)
+    write_table(examples, job.output.profiles_table)
+
+    top = read_h5ad(job.input.adata, "X")[:, genes.index[:TOP_GENES]].to_df()
+    cells.on_cells(layout, top, save=job.output.top_genes)
+    write_table(pd.concat([layout, top], axis=1).rename_axis("cell"), job.output.top_genes_table)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,18 @@
+from job import Job, run
+
+from localgenes.io.store import read_h5ad, write_h5ad
+from localgenes.preprocessing.cells import pool, subset_cells
+from localgenes.preprocessing.pipeline import preprocess
+
+
+def main(job: Job) -> None:
+    parts = [read_h5ad(path, "X", "obsm", "obsp", "uns") for path in job.input.counts]
+    raw = pool(dict(zip(job.params.pooled, parts, strict=True))) if job.params.pooled else parts[0]
+    del parts
+    if job.params.subset:
+        raw = subset_cells(raw, **job.params.subset)
+    write_h5ad(preprocess(raw, threads=job.threads, **job.params.settings), job.output.adata)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,32 @@
+"""Genes that localize on the cell graph (LMD), and that co-localize in one condition (DiCoLo)."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use: the Snakefile loads this package where only Snakemake is installed.
+_HOMES = {
+    "InputError": "errors",
+    "read": "io.read",
+    "pool": "preprocessing.cells",
+    "subset_cells": "preprocessing.cells",
+    "preprocess": "preprocessing.pipeline",
+    "cell_graph": "graph.build",
+    "cell_layout": "graph.layout",
+    "lmd": "markers.score",
+    "lmd_with_profiles": "markers.score",
+    "transport_distances": "transport.pairs",
+    "dicolo": "differential.pipeline",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'localgenes' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"localgenes.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

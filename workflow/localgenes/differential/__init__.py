@@ -1,0 +1,1 @@
+"""DiCoLo: genes that co-localize in one condition and not in another."""

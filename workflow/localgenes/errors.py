@@ -1,0 +1,33 @@
+"""The error that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """The data or the settings cannot be analysed. The message gives the cause and the remedy."""
+
+
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Name `subject` at the start of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short when there are many."""
+    quoted = [f"'{name}'" for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more if quoted else "none"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    if close := difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75):
+        return f"Did you mean '{by_lower[close[0]]}'?"
+    return f"Choose from: {listing(by_lower.values())}."

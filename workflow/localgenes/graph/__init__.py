@@ -1,0 +1,1 @@
+"""Graphs over cells, and the linear algebra on them that both methods share."""

@@ -1,0 +1,1 @@
+"""Reading samples, and the tables that the workflow writes."""

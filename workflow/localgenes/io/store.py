@@ -1,0 +1,44 @@
+"""The files that rules hand to each other and to users."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_NAMES = ("gene", "cell", "sample", "condition", "donor", "label", "term")
+
+
+def write_table(table: pd.DataFrame, path: str | Path, *, index: bool = True) -> None:
+    """Write a tab-separated table. Floats keep all their digits, and missing values are empty."""
+    table.to_csv(path, sep="\t", index=index, lineterminator="\n")
+
+
+def read_table(path: str | Path, *, index: bool = True) -> pd.DataFrame:
+    """Read what `write_table` wrote. Names such as 001 and NA stay text."""
+    table = pd.read_csv(
+        path,
+        sep="\t",
+        dtype=dict.fromkeys(_NAMES, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    return table.set_index(table.columns[0]) if index else table
+
+
+def write_h5ad(adata: Any, path: str | Path) -> None:
+    """Write an h5ad file, even if its metadata came from a newer anndata."""
+    import anndata
+
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(path)
+
+
+def read_h5ad(path: str | Path, *elements: str) -> Any:
+    """Read cell and gene metadata from an h5ad file of ours, and only the `elements` named."""
+    import anndata
+    import h5py
+
+    with h5py.File(path) as file:
+        wanted = [name for name in ("obs", "var", *elements) if name in file]
+        return anndata.AnnData(**{name: anndata.io.read_elem(file[name]) for name in wanted})

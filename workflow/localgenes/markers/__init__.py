@@ -1,0 +1,1 @@
+"""LMD: genes ranked by how tightly they localize on the cell graph."""

@@ -1,0 +1,76 @@
+"""The look that all figures share, and how they are shown and saved."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+ACCENT, SECOND, MUTED, INK = "#c2410c", "#1d6fa5", "#b4b9c0", "#22262b"
+INTENSITY = LinearSegmentedColormap.from_list(
+    "intensity", ["#dfe2e6", "#f6a04d", ACCENT, "#5c1606"]
+)
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": INK,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 150,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a $ in a gene's or a sample's name is only a $
+    "axes.formatter.use_mathtext": False,
+}
+
+
+def plot(draw: Callable[..., Figure]) -> Callable[..., Figure | None]:
+    """Draw in the shared style, and take `show` and `save` as scanpy's plots do."""
+
+    @functools.wraps(draw)
+    def styled(
+        *args: Any, show: bool | None = None, save: str | Path | None = None, **kwargs: Any
+    ) -> Figure | None:
+        with pyplot.rc_context(_STYLE):
+            figure = draw(*args, **kwargs)
+            if save is not None:
+                figure.savefig(save)
+        if show or (show is None and save is None):
+            pyplot.show()
+            return None
+        pyplot.close(figure)
+        return figure
+
+    styled.__doc__ = f"{draw.__doc__}\n\n    `save` is a file to write. With `show=False` or `save`, returns the figure."
+    return styled
+
+
+def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels of `size` inches each, in rows of up to `columns`."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure, grid = pyplot.subplots(
+        rows, columns, figsize=(size[0] * columns + 0.6, size[1] * rows + 0.3), squeeze=False
+    )
+    for unused in grid.flat[count:]:
+        unused.remove()
+    return figure, list(np.ravel(grid)[:count])
+
+
+def notice(text: str) -> Figure:
+    """A figure that says why there is nothing to draw."""
+    figure = pyplot.figure(figsize=(5, 0.8))
+    figure.text(0.5, 0.5, text, ha="center", va="center", color=INK)
+    return figure
+
+
+def shortened(name: object, most: int = 40) -> str:
+    """A label that fits."""
+    text = str(name)
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,1 @@
+"""From counts to log-normalized expression and principal components."""

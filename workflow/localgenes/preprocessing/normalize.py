@@ -1,0 +1,32 @@
+"""Counts to log-normalized expression."""
+
+import numpy as np
+from anndata import AnnData
+from scipy import sparse
+
+from localgenes.matrices import as_expression, cell_totals, with_values
+from localgenes.parallel import for_each, spans
+
+TARGET_TOTAL = 10_000
+
+
+def log_normalize(counts: sparse.csr_matrix, threads: int | None = 1) -> sparse.csr_matrix:
+    """log(1 + 10,000 x count / cell total). A cell with no counts stays empty."""
+    totals, starts = cell_totals(counts), counts.indptr
+    values = np.empty(counts.nnz, np.float32)
+
+    def normalize(cells: slice) -> None:
+        entries = slice(starts[cells.start], starts[cells.stop])
+        depth = np.repeat(totals[cells], np.diff(starts[cells.start : cells.stop + 1]))
+        values[entries] = np.log1p(counts.data[entries] / depth * TARGET_TOTAL)
+
+    for_each(normalize, spans(counts.shape[0], 128), threads)
+    return with_values(counts, values)
+
+
+def counts_of(adata: AnnData) -> sparse.csr_matrix:
+    """The counts behind preprocessed data; without them, its expression with the log undone."""
+    if "counts" in adata.layers:
+        return as_expression(adata.layers["counts"])
+    expression = as_expression(adata.X)
+    return with_values(expression, np.expm1(expression.data))

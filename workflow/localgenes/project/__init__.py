@@ -1,0 +1,1 @@
+"""The config and sample sheet of a run. Imports nothing that Snakemake itself lacks."""

@@ -1,0 +1,193 @@
+"""Every setting of the methods, with its default, range and description.
+
+The Python API, the config schema and the reference in the docs all come from here.
+"""
+
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from localgenes.errors import InputError, suggestion
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[int, Field(ge=1)]
+
+MAX_LOCATIONS = 16_000  # the solver's tour has 2**16 places, four for each location
+MAX_PAIRWISE_GENES = 10_000
+
+
+class Settings(BaseModel):
+    """A group of settings that refuses unknown names."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`, and report all that is wrong with them at once."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = dict(cls._explain(problem) for problem in reversed(error.errors()))
+            raise InputError("\n".join(reversed(problems.values()))) from None
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any]) -> tuple[str, str]:
+        """The setting's dotted name, without the labels of union members, and a sentence."""
+        section, names = cls, []
+        keyed = False
+        for part in map(str, problem["loc"]):
+            if keyed:
+                keyed = False
+            elif field := section.model_fields.get(part):
+                members = (field.annotation, *get_args(field.annotation))
+                inner = [m for m in members if isinstance(m, type) and issubclass(m, Settings)]
+                keyed = getattr(field.annotation, "__origin__", None) is dict
+                section = inner[0] if inner else Settings
+            elif problem["type"] != "extra_forbidden":
+                break
+            names.append(part)
+        name = ".".join(names)
+        if problem["type"] == "extra_forbidden":
+            return name, f"'{name}' is not a setting. {suggestion(names[-1], section.model_fields)}"
+        if problem["type"] == "missing":
+            return name, f"'{name}' is missing. Add it."
+        if problem["type"] == "value_error":
+            return name, (f"{name}: " if name else "") + str(problem["ctx"]["error"])
+        return name, f"'{name}' is {problem['input']!r}. {problem['msg']}."
+
+    def part(self, stage: type["Settings"]) -> dict[str, Any]:
+        """The values of the settings that `stage` has."""
+        return self.model_dump(include=set(stage.model_fields))
+
+
+def takes(settings: type[Settings]) -> Callable[[Function], Function]:
+    """List a group of settings in the docstring of the function that takes them as keywords."""
+
+    def document(function: Function) -> Function:
+        entries = [
+            f"{name} : default {field.get_default(call_default_factory=True)!r}\n"
+            + textwrap.indent(field.description or "", "    ")
+            for name, field in settings.model_fields.items()
+        ]
+        section = "\n".join(["", "Other Parameters", "----------------", *entries])
+        function.__doc__ = (
+            (function.__doc__ or "").rstrip() + "\n" + textwrap.indent(section, "    ")
+        )
+        return function
+
+    return document
+
+
+class Subset(Settings):
+    """Cells chosen by label, by a marker gene, or by both at once."""
+
+    column: str | None = None
+    """A column of the cell metadata."""
+    values: list[str] = []
+    """Keep the cells that have one of these labels in `column`."""
+    gene: str | None = None
+    """A marker gene."""
+    above: float = Field(default=0, ge=0)
+    """Keep the cells whose log-normalized expression of `gene` is above this."""
+
+    @model_validator(mode="after")
+    def _chooses_something(self) -> Self:
+        if bool(self.column) != bool(self.values):
+            raise ValueError("`column` and `values` go together. Give both.")
+        if not (self.column or self.gene):
+            raise ValueError("a subset needs `column` and `values`, or `gene`.")
+        return self
+
+
+class PreprocessSettings(Settings):
+    """Quality control, normalization and principal components."""
+
+    min_genes: Positive | None = None
+    """Drop cells with fewer detected genes. 200 is usual for droplet data."""
+    max_genes: Positive | None = None
+    """Drop cells with more detected genes, which are often doublets."""
+    max_mito_share: Share | None = None
+    """Drop cells with a larger share of their counts in genes named MT- (any case), e.g. 0.1."""
+    variable_genes: int = Field(default=2000, ge=10)
+    """How many of the most variable genes (Seurat's VST) enter the PCA."""
+    pcs: Annotated[int, Field(ge=2)] | Literal["elbow"] = 20
+    """How many principal components to keep; `elbow` takes the knee of the first 50."""
+
+
+class GraphSettings(Settings):
+    """The cell graph that LMD diffuses genes on."""
+
+    kind: Literal["knn", "snn", "gaussian", "precomputed"] = "knn"
+    """Nearest neighbours, shared neighbours, an adaptive kernel, or the file's own graph."""
+    neighbors: int = Field(default=5, ge=1, le=200)
+    """Neighbours per cell. More neighbours blur small populations."""
+    embedding: str = "X_pca"
+    """The coordinates to find neighbours in: `X_pca`, or a key of the file's `obsm`, such as
+    `X_harmony`, `X_scVI` or `spatial`. The file's own `X_pca` is called `X_pca_input`."""
+    alpha: float = Field(default=10, ge=2)
+    """The exponent of the `gaussian` kernel; larger values cut off more sharply."""
+    key: str = "connectivities"
+    """Where in the file's `obsp` the `precomputed` graph is."""
+
+
+class LmdSettings(Settings):
+    """Which genes LMD scores."""
+
+    min_cells: int = Field(default=10, ge=0)
+    """Score genes detected in more cells than this."""
+    max_share: float = Field(default=0.5, gt=0, le=1)
+    """Score genes detected in less than this share of the cells."""
+    include_bounds: bool = False
+    """Also score genes exactly at either bound, as the LMD paper's marrow figures do."""
+    permutations: Literal[0] = 0
+    """Shuffles for a null distribution. 0 gives the paper's score alone."""
+
+
+class GeneSelectionSettings(Settings):
+    """Which genes DiCoLo tests."""
+
+    variable_genes: int = Field(default=500, ge=0, le=MAX_PAIRWISE_GENES // 2)
+    """How many of the most variable genes each condition contributes. Time grows with its square."""
+    min_share: Share = 0.005
+    """Contribute only genes detected in more than this share of a condition's cells."""
+    max_share: Share = 0.5
+    """Contribute only genes detected in less than this share of a condition's cells."""
+
+
+class CellCostSettings(Settings):
+    """The cost of moving expression between the cells of one condition."""
+
+    embedding: str = "X_pca"
+    """The coordinates to start from, as `graph.embedding`. An integrated one is not needed."""
+    pcs: int = Field(default=10, ge=2)
+    """How many leading columns of `X_pca` or `X_pca_input` to use. Other embeddings are used whole."""
+    diffusion_components: int = Field(default=10, ge=0, le=50)
+    """Dimensions of the diffusion map; 0 builds the graph on the embedding itself."""
+    neighbors: int = Field(default=10, ge=2, le=200)
+    """Neighbours per cell in the graph whose hop counts are the cost."""
+    metacells: Annotated[int, Field(ge=10, le=MAX_LOCATIONS)] | None = 1000
+    """Merge cells into at most this many metacells. `null` keeps single cells, up to 16,000."""
+
+
+class OperatorSettings(Settings):
+    """How DiCoLo compares the two conditions' gene graphs."""
+
+    gene_neighbors: int = Field(default=10, ge=1, le=200)
+    """The neighbour whose distance sets each gene's kernel width."""
+    max_fdr: float = Field(default=0.2, gt=0, le=1)
+    """Select genes whose local fdr is below both this and the component's expected fdr."""
+
+
+class DicoloSettings(OperatorSettings, CellCostSettings, GeneSelectionSettings):
+    """DiCoLo, for every contrast."""

@@ -1,0 +1,1 @@
+"""Exact optimal-transport distances between genes, over the cells that express them."""
