@@ -9,6 +9,7 @@ if not (workflow.overwrite_configfiles or "samples" in config):
 
 
 include: "rules/common.smk"
+include: "rules/inputs.smk"
 include: "rules/preprocess.smk"
 include: "rules/graph.smk"
 include: "rules/lmd.smk"
@@ -16,8 +17,8 @@ include: "rules/dicolo.smk"
 include: "rules/figures.smk"
 
 
+# Analyse every sample and every contrast.
 rule all:
-    """Analyse every sample and every contrast."""
-    input:
-        final_outputs(),
     default_target: True
+    input:
+        final_outputs,

@@ -1,3 +1,4 @@
+import csv
 import sys
 from pathlib import Path
 
@@ -10,22 +11,23 @@ from localgenes.project.digest import code_digest
 from localgenes.project.plan import load_project
 
 DEMO_FILES = {
-    name: f"resources/demo/{name}.h5ad"
-    for name in ("blood", "half_simulated", "half_untouched")
+    name: f"resources/demo/{name}.h5ad" for name in ("blood", "half_simulated", "half_untouched")
 }
 
 try:
-    PROJECT = load_project(config, is_made=DEMO_FILES.values().__contains__)
+    PROJECT = load_project(config, made_by_rules=DEMO_FILES.values())
 except InputError as error:
     sys.exit(f"localgenes cannot start:\n{error}")
 
 CONFIG = PROJECT.config
 RESULTS = str(Path(CONFIG.results))
 ENVIRONMENT = str(ROOT / "envs/localgenes.yaml")
-SAMPLE = RESULTS + "/samples/{sample}"
-LMD = RESULTS + "/lmd/{sample}"
-CONTRAST = RESULTS + "/dicolo/{contrast}"
-CONDITION = CONTRAST + "/{condition}"
+SOURCE = f"{RESULTS}/inputs/{{source}}"
+SHARED_FILE = f"{SOURCE}/counts.h5ad"
+SAMPLE = f"{RESULTS}/samples/{{sample}}"
+LMD = f"{RESULTS}/lmd/{{sample}}"
+CONTRAST = f"{RESULTS}/dicolo/{{contrast}}"
+CONDITION = f"{CONTRAST}/{{condition}}"
 DIRECTIONS = [
     {"contrast": name, "condition": condition}
     for name, contrast in CONFIG.contrasts.items()
@@ -34,6 +36,7 @@ DIRECTIONS = [
 
 
 wildcard_constraints:
+    source="[0-9a-f]+",
     sample="[^/]+",
     contrast="[^/]+",
     condition="[^/]+",
@@ -52,7 +55,7 @@ def log_of(folder, rule):
 
 
 def timing_of(folder, rule):
-    return log_of(folder, rule).removesuffix(".log") + ".time.tsv"
+    return f"{log_of(folder, rule).removesuffix('.log')}.time.tsv"
 
 
 def figures_in(folder, *names):
@@ -73,10 +76,23 @@ PER_SAMPLE = cores_among(len(PROJECT.samples))
 PER_CONDITION = cores_among(len(DIRECTIONS))
 
 
-def sample_files(wildcards):
-    """A sample's file, or those in its folder, so that a change to any of them is noticed."""
-    path = Path(PROJECT.samples[wildcards.sample].path)
-    return sorted(map(str, path.iterdir())) if path.is_dir() else [str(path)]
+def analysed_samples():
+    """The samples that are large enough. Asking for them makes the checks run before all else."""
+    with checkpoints.check_inputs.get().output.samples.open() as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        return [row["sample"] for row in rows if row["analysed"] == "True"]
+
+
+def sample_input(wildcards):
+    """A file of many samples is read once, and each sample is then taken from the result."""
+    if PROJECT.samples[wildcards.sample].split_by:
+        return SHARED_FILE.format(source=PROJECT.source_of(wildcards.sample))
+    return PROJECT.files_of(wildcards.sample)
+
+
+def sample_source(wildcards):
+    sample = PROJECT.samples[wildcards.sample]
+    return {"path": sample_input(wildcards)} if sample.split_by else sample.source()
 
 
 def of_other_condition(pattern):
@@ -97,10 +113,11 @@ def of_both_conditions(pattern):
     ]
 
 
-def final_outputs():
+def final_outputs(wildcards):
     per_sample = [*rules.score_genes.output, *rules.plot_markers.output]
     per_direction = [*rules.compare_conditions.output, *rules.plot_components.output]
     return [
-        *expand(per_sample, sample=PROJECT.samples),
+        *expand(per_sample, sample=analysed_samples()),
+        *rules.check_inputs.output,
         *(path for names in DIRECTIONS for path in expand(per_direction, **names)),
     ]

@@ -1,9 +1,9 @@
 rule select_genes:
     """Choose the genes that a contrast tests."""
     input:
-        adatas=of_both_conditions(CONDITION + "/preprocessed.h5ad"),
+        adatas=of_both_conditions(f"{CONDITION}/preprocessed.h5ad"),
     output:
-        genes=CONTRAST + "/tested_genes.tsv",
+        genes=f"{CONTRAST}/tested_genes.tsv",
     log:
         log_of(CONTRAST, "select_genes"),
     benchmark:
@@ -12,7 +12,7 @@ rule select_genes:
         ENVIRONMENT
     params:
         include=lambda w: CONFIG.contrasts[w.contrast].include,
-        settings=CONFIG.dicolo.part(stages.GeneSelectionSettings),
+        settings=CONFIG.dicolo.part_for(stages.GeneSelectionSettings),
         code=code("select_genes"),
     script:
         "../scripts/select_genes.py"
@@ -21,11 +21,11 @@ rule select_genes:
 rule plan_transport:
     """Sum the tested genes over metacells, and log the pair count and a time estimate."""
     input:
-        adata=CONDITION + "/preprocessed.h5ad",
-        genes=CONTRAST + "/tested_genes.tsv",
-        cost=CONDITION + "/transport/cost.npz",
+        adata=f"{CONDITION}/preprocessed.h5ad",
+        genes=f"{CONTRAST}/tested_genes.tsv",
+        cost=f"{CONDITION}/transport/cost.npz",
     output:
-        expression=CONDITION + "/transport/expression.npz",
+        expression=f"{CONDITION}/transport/expression.npz",
     log:
         log_of(CONDITION, "plan_transport"),
     benchmark:
@@ -41,10 +41,10 @@ rule plan_transport:
 rule solve_transport:
     """Solve exact transport for one shard of a condition's gene pairs."""
     input:
-        expression=CONDITION + "/transport/expression.npz",
-        cost=CONDITION + "/transport/cost.npz",
+        expression=f"{CONDITION}/transport/expression.npz",
+        cost=f"{CONDITION}/transport/cost.npz",
     output:
-        shard=CONDITION + "/transport/shard_{shard}_of_{shards}.npz",
+        shard=f"{CONDITION}/transport/shard_{{shard}}_of_{{shards}}.npz",
     log:
         log_of(CONDITION, "solve_transport_{shard}_of_{shards}"),
     benchmark:
@@ -61,10 +61,15 @@ rule solve_transport:
 rule merge_distances:
     """Gather the shards into one matrix of distances between genes."""
     input:
-        genes=CONTRAST + "/tested_genes.tsv",
-        shards=expand(rules.solve_transport.output.shard, shard=range(1, CONFIG.transport.shards + 1), shards=CONFIG.transport.shards, allow_missing=True),
+        genes=f"{CONTRAST}/tested_genes.tsv",
+        shards=expand(
+            rules.solve_transport.output.shard,
+            shard=range(1, CONFIG.transport.shards + 1),
+            shards=CONFIG.transport.shards,
+            allow_missing=True,
+        ),
     output:
-        distances=CONDITION + "/distances.npz",
+        distances=f"{CONDITION}/distances.npz",
     log:
         log_of(CONDITION, "merge_distances"),
     benchmark:
@@ -80,12 +85,12 @@ rule merge_distances:
 rule compare_conditions:
     """Find the genes that co-localize in this condition and not in the other."""
     input:
-        own=CONDITION + "/distances.npz",
-        other=of_other_condition(CONDITION + "/distances.npz"),
+        own=f"{CONDITION}/distances.npz",
+        other=of_other_condition(f"{CONDITION}/distances.npz"),
     output:
-        genes=CONDITION + "/genes.tsv",
-        spectrum=CONDITION + "/spectrum.tsv",
-        loadings=CONDITION + "/loadings.tsv",
+        genes=f"{CONDITION}/genes.tsv",
+        spectrum=f"{CONDITION}/spectrum.tsv",
+        loadings=f"{CONDITION}/loadings.tsv",
     log:
         log_of(CONDITION, "compare_conditions"),
     benchmark:
@@ -94,7 +99,7 @@ rule compare_conditions:
         ENVIRONMENT
     threads: PER_CONDITION
     params:
-        settings=CONFIG.dicolo.part(stages.OperatorSettings),
+        settings=CONFIG.dicolo.part_for(stages.OperatorSettings),
         code=code("compare_conditions"),
     script:
         "../scripts/compare_conditions.py"

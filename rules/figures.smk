@@ -1,10 +1,10 @@
 rule plot_markers:
     """Draw the knee, the diffusion profiles, and the top genes on the cells."""
     input:
-        adata=SAMPLE + "/preprocessed.h5ad",
-        layout=SAMPLE + "/layout.tsv",
-        genes=LMD + "/genes.tsv",
-        profiles=LMD + "/profiles.tsv",
+        adata=f"{SAMPLE}/preprocessed.h5ad",
+        layout=f"{SAMPLE}/layout.tsv",
+        genes=f"{LMD}/genes.tsv",
+        profiles=f"{LMD}/profiles.tsv",
     output:
         **figures_in(LMD, "knee", "profiles", "top_genes"),
     log:
@@ -22,8 +22,8 @@ rule plot_markers:
 rule plot_components:
     """Draw the differential operator's spectrum and loadings."""
     input:
-        spectrum=CONDITION + "/spectrum.tsv",
-        loadings=CONDITION + "/loadings.tsv",
+        spectrum=f"{CONDITION}/spectrum.tsv",
+        loadings=f"{CONDITION}/loadings.tsv",
     output:
         **figures_in(CONDITION, "spectrum", "loadings"),
     log:

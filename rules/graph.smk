@@ -1,9 +1,9 @@
 rule build_graph:
     """Build the cell graph that LMD diffuses genes on."""
     input:
-        adata=SAMPLE + "/preprocessed.h5ad",
+        adata=f"{SAMPLE}/preprocessed.h5ad",
     output:
-        graph=SAMPLE + "/graph.npz",
+        graph=f"{SAMPLE}/graph.npz",
     log:
         log_of(SAMPLE, "build_graph"),
     benchmark:
@@ -21,9 +21,9 @@ rule build_graph:
 rule lay_out_sample:
     """Place a sample's cells in two dimensions, for the figures."""
     input:
-        adata=SAMPLE + "/preprocessed.h5ad",
+        adata=f"{SAMPLE}/preprocessed.h5ad",
     output:
-        layout=SAMPLE + "/layout.tsv",
+        layout=f"{SAMPLE}/layout.tsv",
     log:
         log_of(SAMPLE, "lay_out_sample"),
     benchmark:
@@ -41,9 +41,9 @@ rule lay_out_sample:
 rule build_cell_cost:
     """Merge a condition's cells into metacells, and count the hops between them."""
     input:
-        adata=CONDITION + "/preprocessed.h5ad",
+        adata=f"{CONDITION}/preprocessed.h5ad",
     output:
-        cost=CONDITION + "/transport/cost.npz",
+        cost=f"{CONDITION}/transport/cost.npz",
     log:
         log_of(CONDITION, "build_cell_cost"),
     benchmark:
@@ -52,7 +52,7 @@ rule build_cell_cost:
         ENVIRONMENT
     threads: PER_CONDITION
     params:
-        settings=CONFIG.dicolo.part(stages.CellCostSettings),
+        settings=CONFIG.dicolo.part_for(stages.CellCostSettings),
         seed=CONFIG.seed,
         code=code("build_cell_cost"),
     script:

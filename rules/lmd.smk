@@ -1,11 +1,11 @@
 rule score_genes:
     """Rank a sample's genes by how tightly they localize on its cell graph."""
     input:
-        adata=SAMPLE + "/preprocessed.h5ad",
-        graph=SAMPLE + "/graph.npz",
+        adata=f"{SAMPLE}/preprocessed.h5ad",
+        graph=f"{SAMPLE}/graph.npz",
     output:
-        genes=LMD + "/genes.tsv",
-        profiles=LMD + "/profiles.tsv",
+        genes=f"{LMD}/genes.tsv",
+        profiles=f"{LMD}/profiles.tsv",
     log:
         log_of(LMD, "score_genes"),
     benchmark:

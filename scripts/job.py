@@ -16,8 +16,11 @@ from localgenes.errors import InputError
 Job = Any  # Snakemake's `snakemake` object
 
 
-def run(main: Callable[[Job], None]) -> None:
-    """Call `main` on this job, with all output in its log and the cause of a failure on screen."""
+def run(main: Callable[[Job], str | None]) -> None:
+    """Call `main` on this job, with all output in its log.
+
+    What `main` returns, or the cause of its failure, goes to the screen.
+    """
     job = sys.modules["__main__"].snakemake
     subject = ", ".join(f"{name} '{value}'" for name, value in job.wildcards.items())
     with open(job.log[0], "w", encoding="utf-8") as log, open(os.dup(2), "w") as screen:
@@ -28,7 +31,8 @@ def run(main: Callable[[Job], None]) -> None:
         logging.captureWarnings(True)
         logging.getLogger("localgenes").info(f"{job.rule}: {subject}; {job.threads} thread(s)")
         try:
-            main(job)
+            if message := main(job):
+                print(message, file=screen)
         except Exception as error:
             traceback.print_exc()
             cause = str(error) if isinstance(error, InputError) else repr(error)

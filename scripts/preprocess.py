@@ -6,7 +6,7 @@ from localgenes.preprocessing.pipeline import preprocess
 
 
 def main(job: Job) -> None:
-    parts = [read_h5ad(path, "X", "obsm", "obsp", "uns") for path in job.input.counts]
+    parts = [read_h5ad(path, "X", "obsm", "obsp") for path in job.input.counts]
     raw = pool(dict(zip(job.params.pooled, parts, strict=True))) if job.params.pooled else parts[0]
     del parts
     if job.params.subset:

@@ -2,13 +2,11 @@ from job import Job, run
 
 from localgenes.io.read import read
 from localgenes.io.store import write_h5ad
-from localgenes.preprocessing.cells import subset_cells
+from localgenes.preprocessing.cells import cells_of_sample
 
 
 def main(job: Job) -> None:
-    raw = read(job.params.path)
-    if job.params.subset:
-        raw = subset_cells(raw, **job.params.subset)
+    raw = cells_of_sample(read(**job.params.source), job.params.split, job.params.subset)
     write_h5ad(raw, job.output.counts)
 
 

@@ -7,13 +7,27 @@ from numba import njit
 from scipy import sparse
 
 from localgenes.errors import InputError
+from localgenes.parallel import for_each, spans
+from localgenes.simd import LANES, load, padded, splat, store
+
+
+def sparsified(dense: np.ndarray, dtype: type = np.float32) -> sparse.csr_matrix:
+    """A dense matrix as CSR; several times faster than SciPy's own conversion."""
+    held = dense != 0
+    starts = np.append(0, np.cumsum(np.count_nonzero(held, axis=1)))
+    columns = np.flatnonzero(held) % max(dense.shape[1], 1)
+    return sparse.csr_matrix((dense[held].astype(dtype), columns, starts), dense.shape)
 
 
 def as_sparse(matrix: Any) -> sparse.csr_matrix:
     """`matrix` as float32 CSR, sorted, with no stored zeros. It is never changed, but may be shared."""
     if matrix is None:
         raise InputError("there is no expression matrix in X. Put the counts there.")
-    result = sparse.csr_matrix(matrix, dtype=np.float32)
+    if not sparse.issparse(matrix):
+        return sparsified(np.asarray(matrix))
+    result = sparse.csr_matrix(matrix)
+    if result.dtype != np.float32:
+        result = with_values(result, result.data.astype(np.float32))
     if not (result.has_canonical_format and result.data.all()):
         result = result.copy()
         result.sum_duplicates()
@@ -56,7 +70,7 @@ class GeneSums(NamedTuple):
     values: np.ndarray
     squares: np.ndarray
 
-    def mean_and_variance(self, cells: int) -> tuple[np.ndarray, np.ndarray]:
+    def mean_and_variance(self, cells: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Over `cells` cells, zeros included; the variance is the unbiased one."""
         mean = self.values / cells
         spread = self.squares - self.values * mean
@@ -94,3 +108,29 @@ def _cell_totals(starts: np.ndarray, values: np.ndarray) -> np.ndarray:
 def cell_totals(matrix: sparse.csr_matrix) -> np.ndarray:
     """Each cell's sum, in float64."""
     return _cell_totals(matrix.indptr, matrix.data)
+
+
+@njit(nogil=True, cache=True)
+def _times_dense(starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
+    width = dense.shape[1]
+    for row in range(len(out)):
+        for at in range(0, width, LANES):
+            sums = splat(out, 0)
+            for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+                sums = sums + load(dense, columns[entry] * width + at) * values[entry]
+            store(out, row * width + at, sums)
+
+
+def times_dense(matrix: sparse.csr_matrix, dense: np.ndarray, threads: int | None) -> np.ndarray:
+    """`matrix @ dense` in float32, with vector instructions and threads."""
+    count = dense.shape[1]
+    width = -(-count // LANES) * LANES
+    wide = padded(len(dense) * width, np.float32).reshape(-1, width)
+    wide[:, :count] = dense
+    out = np.empty((matrix.shape[0], width), np.float32)
+
+    def multiply(rows: slice) -> None:
+        _times_dense(matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data, wide, out[rows])
+
+    for_each(multiply, spans(len(out), 256), threads)
+    return out[:, :count]

@@ -7,8 +7,9 @@ order of sums.
 
 import functools
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -47,7 +48,17 @@ def in_threads(
         yield from map(work, items)
         return
     with ThreadPoolExecutor(count) as pool:
-        yield from pool.map(work, items)
+        # Results wait for their turn in memory, so only a few are started ahead.
+        started: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                started.append(pool.submit(work, item))
+                if len(started) > 3 * count:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def for_each(work: Callable[[Item], object], items: Iterable[Item], threads: int | None) -> None:

@@ -3,11 +3,12 @@
 The Python API, the config schema and the reference in the docs all come from here.
 """
 
+import os
 import textwrap
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from localgenes.errors import InputError, suggestion
 
@@ -17,6 +18,27 @@ Positive = Annotated[int, Field(ge=1)]
 
 MAX_LOCATIONS = 16_000  # the solver's tour has 2**16 places, four for each location
 MAX_PAIRWISE_GENES = 10_000
+
+
+def _lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _as_list(value: Any) -> Any:
+    """One name may stand for a list of one, and YAML's unquoted true is the label True."""
+    items = [value] if isinstance(value, str | int | float) else value
+    return (
+        [str(item) if isinstance(item, bool) else item for item in items]
+        if isinstance(items, list)
+        else items
+    )
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class Settings(BaseModel):
@@ -66,7 +88,7 @@ class Settings(BaseModel):
             return name, (f"{name}: " if name else "") + str(problem["ctx"]["error"])
         return name, f"'{name}' is {problem['input']!r}. {problem['msg']}."
 
-    def part(self, stage: type["Settings"]) -> dict[str, Any]:
+    def part_for(self, stage: type["Settings"]) -> dict[str, Any]:
         """The values of the settings that `stage` has."""
         return self.model_dump(include=set(stage.model_fields))
 
@@ -89,12 +111,25 @@ def takes(settings: type[Settings]) -> Callable[[Function], Function]:
     return document
 
 
+class ReadSettings(Settings):
+    """What a file cannot say for itself. An error asks for the one that is needed."""
+
+    layer: str | None = None
+    """The matrix to read, such as `X`, `raw`, `spliced` or `SCT/counts`. By default, the counts."""
+    part: str | None = None
+    """Which object of an R file, or which genome of Cell Ranger 2 output, if there are several."""
+    genes_in: Annotated[Literal["rows", "columns"] | None, BeforeValidator(_lower_case)] = None
+    """`rows` or `columns`: where a text table has its genes, if its names do not show it."""
+    metadata: Annotated[str | None, BeforeValidator(_path_as_text)] = None
+    """A text table with a row per cell, whose columns are added to the cells' metadata."""
+
+
 class Subset(Settings):
     """Cells chosen by label, by a marker gene, or by both at once."""
 
     column: str | None = None
     """A column of the cell metadata."""
-    values: list[str] = []
+    values: Names = []
     """Keep the cells that have one of these labels in `column`."""
     gene: str | None = None
     """A marker gene."""
@@ -123,6 +158,8 @@ class PreprocessSettings(Settings):
     """How many of the most variable genes (Seurat's VST) enter the PCA."""
     pcs: Annotated[int, Field(ge=2)] | Literal["elbow"] = 20
     """How many principal components to keep; `elbow` takes the knee of the first 50."""
+    regress_cell_cycle: bool = False
+    """Regress the S and G2/M scores out of the genes before PCA. Expression itself is unchanged."""
 
 
 class GraphSettings(Settings):
@@ -154,6 +191,23 @@ class LmdSettings(Settings):
     """Shuffles for a null distribution. 0 gives the paper's score alone."""
 
 
+class ModuleSettings(Settings):
+    """How LMD's genes are grouped into modules."""
+
+    top: Annotated[int, Field(ge=2, le=MAX_PAIRWISE_GENES)] | None = None
+    """Group this many of the best genes. By default, those that the knee selects."""
+    denoise: bool = True
+    """Compare genes after ALRA has filled in dropouts. Only this grouping sees the filled values."""
+    min_size: int = Field(default=10, ge=2)
+    """The fewest genes in a module."""
+    deep_split: int = Field(default=1, ge=0, le=4)
+    """From 0 to 4: higher values cut the tree into more and smaller modules."""
+    min_loading: Share = 0.5
+    """Drop a gene whose scaled loading on its module's first eigenvector is lower."""
+    resamples: int = Field(default=10, ge=0, le=1000)
+    """Bootstrap resamples of the cells behind each module's `stability`; 0 leaves it out."""
+
+
 class GeneSelectionSettings(Settings):
     """Which genes DiCoLo tests."""
 
@@ -178,6 +232,14 @@ class CellCostSettings(Settings):
     """Neighbours per cell in the graph whose hop counts are the cost."""
     metacells: Annotated[int, Field(ge=10, le=MAX_LOCATIONS)] | None = 1000
     """Merge cells into at most this many metacells. `null` keeps single cells, up to 16,000."""
+
+    def require_room_for(self, cells: int) -> None:
+        """Refuse single-cell transport on more cells than the solver takes."""
+        if self.metacells is None and cells > MAX_LOCATIONS:
+            raise InputError(
+                f"transport between single cells takes up to {MAX_LOCATIONS:,} cells, not {cells:,}. "
+                "Set `metacells` to a number, such as 1000."
+            )
 
 
 class OperatorSettings(Settings):

@@ -293,6 +293,13 @@ properties:
     minimum: 0
     title: Seed
     type: integer
+  min_sample_cells:
+    default: 200
+    description: A sample with fewer cells after QC is named and not analysed alone. Contrasts still pool
+      it.
+    minimum: 20
+    title: Min Sample Cells
+    type: integer
   contrasts:
     additionalProperties:
       $ref: '#/$defs/Contrast'

@@ -59,14 +59,14 @@ def _directed(index: np.ndarray) -> sparse.csr_matrix:
 
 def knn_graph(points: np.ndarray, neighbors: int, threads: int | None) -> sparse.csr_matrix:
     """Weight 1 wherever either cell is among the other's nearest."""
-    directed = _directed(checked_neighbors(points, neighbors, threads).index)
+    directed = _directed(checked_neighbors(points, neighbors, threads).cell)
     graph = directed.maximum(directed.T)
     return with_edges(graph, bridges(graph, points, threads), 1.0)
 
 
 def snn_graph(points: np.ndarray, neighbors: int, threads: int | None) -> sparse.csr_matrix:
     """The Jaccard overlap of the sets {cell and its neighbours}."""
-    members = _directed(checked_neighbors(points, neighbors, threads).index)
+    members = _directed(checked_neighbors(points, neighbors, threads).cell)
     graph = (members @ members.T).tocsr()
     size = neighbors + 1
     graph.data /= 2 * size - graph.data

@@ -26,7 +26,7 @@ def recurrence_on(matrix: sparse.csr_matrix, low: float, high: float, dtype: typ
     )
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@njit(nogil=True, cache=True)
 def _advance(step: Recurrence, current: np.ndarray, previous: np.ndarray, degree: int) -> None:
     """Overwrite `previous` with the polynomial of `degree`; for degree 1 it must be zero."""
     starts, columns, weights = step

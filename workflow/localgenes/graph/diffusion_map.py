@@ -8,6 +8,7 @@ from localgenes.graph.build import checked_neighbors
 from localgenes.graph.join import join_at_median_weight
 from localgenes.graph.neighbors import spatial_order
 from localgenes.graph.spectrum import lower_bound, refine_eigenpairs
+from localgenes.matrices import sparsified
 from localgenes.parallel import in_threads, serial_blas, spans
 from localgenes.simd import LANES
 
@@ -69,10 +70,7 @@ class _Kernel:
         def rows(cells: slice) -> sparse.csr_matrix:
             weights = self._rows(cells)
             _thin(weights, budget)
-            held = np.flatnonzero(weights != 0)
-            return sparse.csr_matrix(
-                (weights.flat[held], divmod(held, weights.shape[1])), weights.shape
-            )
+            return sparsified(weights, np.float64)
 
         blocks = spans(len(self._left), _ROWS_PER_BLOCK)
         kernel = sparse.vstack(list(in_threads(rows, blocks, self._threads)), "csr")

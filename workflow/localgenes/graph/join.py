@@ -28,7 +28,7 @@ def bridges(graph: sparse.csr_matrix, points: np.ndarray, threads: int | None) -
         by_length = np.argsort(outside.distance[:, 0], kind="stable")
         shortest_of_each = np.sort(np.unique(group[by_length], return_index=True)[1])
         for cell in by_length[shortest_of_each]:
-            other = outside.index[cell, 0]
+            other = outside.cell[cell, 0]
             if joined.merge(component[cell], component[other]):
                 edges.append(sorted((cell, other)))
     return np.array(edges, np.int64).reshape(-1, 2)

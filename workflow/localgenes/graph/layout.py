@@ -51,7 +51,7 @@ def _arrange(xy: np.ndarray, neighbors: np.ndarray, state: np.uint64) -> None:
 
 def neighbor_layout(points: np.ndarray, seed: int = 0, threads: int | None = None) -> np.ndarray:
     """A UMAP-like picture of `points`, started from their two main axes."""
-    neighbors = checked_neighbors(points, min(_NEIGHBORS, len(points) - 1), threads).index
+    neighbors = checked_neighbors(points, min(_NEIGHBORS, len(points) - 1), threads).cell
     centred = points - points.mean(axis=0)
     axes = np.linalg.eigh(np.einsum("ij,ik->jk", centred, centred))[1][:, :-3:-1]
     start = np.einsum("ij,jk->ik", centred, axes)

@@ -17,9 +17,9 @@ _LEAF = 4 * LANES
 
 
 class Neighbors(NamedTuple):
-    """Per cell, nearest first. Where there are too few, the index is -1 and the distance infinite."""
+    """Per cell, nearest first. Where there are too few, the cell is -1 and the distance infinite."""
 
-    index: np.ndarray
+    cell: np.ndarray
     distance: np.ndarray
 
 

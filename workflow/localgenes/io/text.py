@@ -5,20 +5,25 @@ import io
 from collections.abc import Collection
 from pathlib import Path
 
+from smart_open import open as open_compressed
+
 from localgenes.errors import InputError, listing
 
 DELIMITERS = "\t,;|"
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a UTF-8 file, with or without a byte-order mark."""
+    """The text of a UTF-8 file, which may be gzipped or have a byte-order mark."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        with open_compressed(Path(path).absolute(), encoding="utf-8-sig") as file:
+            text = file.read()
     except OSError as error:
         raise InputError(
-            f"{Path(path).absolute()} cannot be read ({error.strerror}). "
+            f"{Path(path).absolute()} cannot be read ({error.strerror or error}). "
             "Relative paths start at the working directory."
         ) from error
+    except EOFError as error:
+        raise InputError(f"{path} is cut short. Download it again.") from error
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

@@ -26,7 +26,7 @@ _SLOWEST_CELLS = 8 * LANES
 _ALL_TIMES = 2 ** np.arange(1, 45)
 
 
-def _power_series(times: np.ndarray, low: float, tolerance: float) -> np.ndarray:
+def _power_series(times: np.ndarray, low: float, tolerance: np.ndarray | float) -> np.ndarray:
     """Chebyshev coefficients of x^t on [low, 1], a row per time, cut where they stop mattering."""
     nodes = 16 + int(8 * np.sqrt(times.max(initial=1)))
     x = low + (1 - low) * (np.cos(np.pi * (np.arange(nodes) + 0.5) / nodes) + 1) / 2
@@ -43,9 +43,25 @@ def _unresolved(pairs: Eigenpairs, low: float) -> float:
     return min(max(pairs.values[-1], -low, 0.0), 1.0)
 
 
-def _leading_pairs(
-    operator: sparse.csr_matrix, low: float, tolerance: float, threads: int | None
-) -> Eigenpairs:
+def _tolerances(pairs: Eigenpairs) -> np.ndarray:
+    """Per time, how far the power of an eigenvalue beyond `pairs` may be off.
+
+    The errors of eigenvalues that crowd together add up on the diagonal of P^t, so the
+    more of them there are for each one that is known, the less each may err.
+    """
+    values, half = pairs.values, len(pairs.values) // 2
+    per_unit = half / max(values[half] - values[-1], 1e-12)
+    crowd = np.minimum(len(pairs.vectors), per_unit / _ALL_TIMES)
+    trace = 1 + (np.minimum(np.abs(values), 1)[:, None] ** _ALL_TIMES).sum(axis=0)
+    return _TOLERANCE / np.maximum(1, crowd / (10 * trace))
+
+
+def _short_times(pairs: Eigenpairs, low: float) -> int:
+    """How many of the times are too short for the eigenpairs alone."""
+    return int(np.count_nonzero(_unresolved(pairs, low) ** _ALL_TIMES > _tolerances(pairs)))
+
+
+def _leading_pairs(operator: sparse.csr_matrix, low: float, threads: int | None) -> Eigenpairs:
     """Eigenpairs, each as exact as its weight at the long times requires."""
     uniform = np.full(operator.shape[0], operator.shape[0] ** -0.5)
     last_gap = np.inf
@@ -53,11 +69,11 @@ def _leading_pairs(
         values, _, residuals = pairs
         edge = _unresolved(pairs, low)
         settled, last_gap = 1 - values[-1] > 0.9 * last_gap, 1 - values[-1]
-        first_long = _ALL_TIMES[min(np.count_nonzero(edge**_ALL_TIMES > tolerance), 43)]
+        first_long = 2.0 ** (1 + _short_times(pairs, low))
         angle = residuals / np.maximum(values - values[-1], residuals + 1e-300)
         weight = np.abs(values) ** first_long
-        vectors_hold = angle * weight <= tolerance
-        values_hold = residuals * angle * weight <= tolerance * (1 - values) + 1e-15
+        vectors_hold = angle * weight <= _TOLERANCE
+        values_hold = residuals * angle * weight <= _TOLERANCE * (1 - values) + 1e-15
         if edge == 0 or (settled and vectors_hold.all() and values_hold.all()):
             break
     return pairs
@@ -113,12 +129,12 @@ class Diffusion:
         operator = doubly_stochastic(graph[order][:, order].sorted_indices())
         self._low = lower_bound(operator)
         self._step = recurrence_on(operator, self._low, 1.0, np.float32)
-        pairs = _leading_pairs(operator, self._low, _TOLERANCE, threads)
+        pairs = _leading_pairs(operator, self._low, threads)
         edge = _unresolved(pairs, self._low)
         self.times = _ALL_TIMES[: self._count_times(pairs, edge, threads)]
 
-        short = self.times[edge**self.times > _TOLERANCE]
-        self._series = _power_series(short, self._low, _TOLERANCE)
+        short = self.times[: _short_times(pairs, self._low)]
+        self._series = _power_series(short, self._low, _tolerances(pairs)[: len(short), None])
         rank = len(pairs.values) + 1
         width = -(-rank // LANES) * LANES
         self._vectors = padded(self.cells * width, np.float32).reshape(self.cells, width)
@@ -149,7 +165,7 @@ class Diffusion:
                 return count
             if at_least.max() < _MIXED:
                 slowest = np.argsort(-at_least, kind="stable")[:_SLOWEST_CELLS]
-                if self._largest_return(slowest, time, threads) * self.cells - 1 < _MIXED:
+                if self._largest_return(slowest, int(time), threads) * self.cells - 1 < _MIXED:
                     return count
         return len(_ALL_TIMES)
 

@@ -47,7 +47,8 @@ def plot(draw: Callable[..., Figure]) -> Callable[..., Figure | None]:
         pyplot.close(figure)
         return figure
 
-    styled.__doc__ = f"{draw.__doc__}\n\n    `save` is a file to write. With `show=False` or `save`, returns the figure."
+    usage = "`save` is a file to write. With `save` or `show=False`, the figure is returned."
+    styled.__doc__ = f"{draw.__doc__}\n\n    {usage}"
     return styled
 
 

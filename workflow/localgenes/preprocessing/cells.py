@@ -1,5 +1,6 @@
 """Choosing cells: quality control, subsets, and pools of samples."""
 
+import functools
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -11,16 +12,19 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.errors import InputError, listing, suggestion
-from localgenes.matrices import as_expression, cell_totals
-from localgenes.preprocessing.normalize import TARGET_TOTAL
+from localgenes.io.stored import Kind, kind_of
+from localgenes.matrices import as_expression, as_sparse, cell_totals
+from localgenes.preprocessing.normalize import log_normalize, without_log
 from localgenes.settings import PreprocessSettings, Subset, takes
 
 log = logging.getLogger(__name__)
+MIN_CELLS = 20
+_FEWEST_DROPLETS, _FEWEST_REAL_CELLS, _GENES_IN_A_DROPLET = 1000, 50, 100
 SAMPLE_COLUMN = "localgenes_sample"
 BARCODE_COLUMN = "localgenes_barcode"
 
 
-def passes_qc(
+def _passes_qc(
     counts: sparse.csr_matrix, genes: pd.Index, settings: PreprocessSettings
 ) -> np.ndarray:
     """Which cells are within the limits that `settings` gives."""
@@ -46,27 +50,69 @@ def passes_qc(
     return passes
 
 
-def has_label(obs: pd.DataFrame, column: str, labels: list[str]) -> np.ndarray:
-    """Which cells have one of `labels` in `column`. Labels are compared as text."""
+def usable_cells(
+    matrix: sparse.csr_matrix, genes: pd.Index, kind: Kind, settings: PreprocessSettings
+) -> np.ndarray:
+    """Which cells pass QC. Refuses a matrix in which those are mostly empty droplets."""
+    passes = _passes_qc(without_log(matrix) if kind is Kind.LOG else matrix, genes, settings)
+    detected = np.sort(np.diff(matrix.indptr)[passes])
+    if len(detected) >= _FEWEST_DROPLETS:
+        typical, real = np.median(detected), detected[-_FEWEST_REAL_CELLS]
+        if typical < min(_GENES_IN_A_DROPLET, real / 8):
+            raise InputError(
+                f"this looks like an unfiltered matrix: half of its {len(detected):,} barcodes have "
+                f"{typical:.0f} genes or fewer, as empty droplets do. Use Cell Ranger's filtered matrix, "
+                "or set `min_genes` under `preprocess` (200 is usual)."
+            )
+    if empty := np.count_nonzero(detected == 0):
+        log.warning(f"{empty:,} cells have no counts. Set min_genes to drop them.")
+    return passes
+
+
+def require_cells(passes: np.ndarray) -> None:
+    """Refuse a set of cells of which too few pass QC to build a graph."""
+    if passes.sum() < MIN_CELLS:
+        remedy = "Supply a larger sample." if passes.all() else "Loosen the QC limits."
+        raise InputError(
+            f"too few cells: {passes.sum()} of {len(passes):,} are usable, and at least {MIN_CELLS} "
+            f"are needed. {remedy}"
+        )
+
+
+def labels_of(obs: pd.DataFrame, column: str) -> pd.Series:
+    """A column of the cells' metadata as text; missing values stay missing."""
     if column not in obs:
         raise InputError(f"the cells have no column '{column}'. {suggestion(column, obs.columns)}")
-    known = obs[column].astype(object).dropna().map(_as_label)
-    matches = np.zeros(len(obs), bool)
-    matches[obs[column].notna().to_numpy()] = known.isin(labels).to_numpy()
-    if absent := sorted(set(labels) - set(known)):
-        problem = f"no cell has {listing(absent)} in column '{column}'. " + suggestion(
-            absent[0], known.unique()
-        )
-        # One sample may well lack one of several cell types.
-        if not matches.any():
-            raise InputError(problem)
-        log.warning(problem)
-    return matches
+    return obs[column].astype(object).map(_as_label, na_action="ignore")
 
 
 def _as_label(value: object) -> str:
     # Cluster numbers become floats when a column has gaps, or comes from R.
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def in_subset(raw: AnnData, subset: Subset, *, may_be_empty: bool = False) -> np.ndarray:
+    """Which cells are in `subset`. One sample of many may well have none."""
+    keep = np.ones(raw.n_obs, bool)
+    remedy = "Lower `above`."
+    if subset.column:
+        labels = labels_of(raw.obs, subset.column)
+        keep &= labels.isin(subset.values).to_numpy()
+        if absent := sorted(set(subset.values) - set(labels)):
+            nearest = suggestion(absent[0], labels.dropna().unique())
+            remedy = f"No cell has {listing(absent)} in column '{subset.column}'. {nearest}"
+            log.warning(remedy)
+    if subset.gene:
+        if subset.gene not in raw.var_names:
+            raise InputError(
+                f"there is no gene '{subset.gene}'. {suggestion(subset.gene, raw.var_names)}"
+            )
+        values = as_expression(raw.X)
+        expression = values if kind_of(values) is Kind.LOG else log_normalize(values)
+        keep &= expression[:, raw.var_names.get_loc(subset.gene)].toarray().ravel() > subset.above
+    if not (keep.any() or may_be_empty):
+        raise InputError(f"no cell is in the subset. {remedy}")
+    return keep
 
 
 @takes(Subset)
@@ -75,22 +121,50 @@ def subset_cells(raw: AnnData, **settings: Any) -> AnnData:
 
     Subset before `preprocess`, so that the components describe the chosen cells.
     """
-    subset = Subset.of(settings)
-    keep = np.ones(raw.n_obs, bool)
-    if subset.column:
-        keep &= has_label(raw.obs, subset.column, subset.values)
-    if subset.gene:
-        if subset.gene not in raw.var_names:
-            raise InputError(
-                f"there is no gene '{subset.gene}'. {suggestion(subset.gene, raw.var_names)}"
-            )
-        counts = as_expression(raw.X)
-        marker = counts[:, raw.var_names.get_loc(subset.gene)].toarray().ravel()
-        keep &= marker * TARGET_TOTAL > np.expm1(subset.above) * cell_totals(counts)
-    if not keep.any():
-        raise InputError("no cell is in the subset. Lower `above`, or choose other labels.")
+    keep = in_subset(raw, Subset.of(settings))
     log.info(f"The subset holds {keep.sum():,} of {raw.n_obs:,} cells")
     return raw[keep].copy()
+
+
+def cells_of_sample(raw: AnnData, split: dict | None, subset: dict | None) -> AnnData:
+    """A sample's cells out of its file. In a file of many, its subset may leave it none."""
+    if split:
+        raw = raw[in_subset(raw, Subset.of(split))]
+    if subset:
+        raw = raw[in_subset(raw, Subset.of(subset), may_be_empty=bool(split))]
+    return raw.copy() if raw.is_view else raw
+
+
+def split(raw: AnnData, column: str) -> dict[str, AnnData]:
+    """The samples of a file that holds many, by their label in `column`."""
+    labels = labels_of(raw.obs, column)
+    return {label: raw[(labels == label).to_numpy()].copy() for label in labels.dropna().unique()}
+
+
+def shared_genes(genes: Mapping[str, pd.Index]) -> pd.Index:
+    """The genes that all the named samples or conditions have. Refuses a poor overlap."""
+    shared = functools.reduce(pd.Index.intersection, genes.values())
+    fewest = min(map(len, genes.values()))
+    if len(shared) < fewest / 3:
+        examples = {name: own.difference(shared)[-1:] for name, own in genes.items()}
+        differences = "; ".join(
+            f"'{name}' has {listing(own)}" for name, own in examples.items() if len(own)
+        )
+        raise InputError(
+            f"{listing(genes)} share only {len(shared):,} genes, of at least {fewest:,} each "
+            f"({differences}). Give them the same kind of gene names, from one species."
+        )
+    return shared
+
+
+def require_one_scale(kinds: Mapping[str, Kind]) -> None:
+    """Refuse to pool log-normalized samples with samples of counts."""
+    logged = [name for name, kind in kinds.items() if kind is Kind.LOG]
+    if 0 < len(logged) < len(kinds):
+        raise InputError(
+            f"{listing(logged)} have only log-normalized values, and cannot be pooled with samples "
+            "of counts. Supply their counts."
+        )
 
 
 def pool(samples: Mapping[str, AnnData]) -> AnnData:
@@ -99,14 +173,12 @@ def pool(samples: Mapping[str, AnnData]) -> AnnData:
     Cells are named `<barcode>:<sample>`; `obs["localgenes_sample"]` and
     `obs["localgenes_barcode"]` keep the two parts.
     """
+    shared_genes({name: sample.var_names for name, sample in samples.items()})
+    require_one_scale(
+        {name: kind_of(as_sparse(raw.X)) for name, raw in samples.items() if raw.n_obs}
+    )
     pooled = ad.concat(samples, label=SAMPLE_COLUMN, index_unique=":", merge="same")
     pooled.obs[BARCODE_COLUMN] = np.concatenate([sample.obs_names for sample in samples.values()])
-    fewest = min(sample.n_vars for sample in samples.values())
-    if pooled.n_vars < fewest / 2:
-        raise InputError(
-            f"the samples {listing(samples)} share only {pooled.n_vars:,} genes, of at least "
-            f"{fewest:,} each. Give them the same kind of gene names, from one species."
-        )
     log.info(
         f"Pooled {len(samples)} samples: {pooled.n_obs:,} cells, {pooled.n_vars:,} shared genes"
     )

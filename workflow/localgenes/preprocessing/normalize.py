@@ -24,9 +24,13 @@ def log_normalize(counts: sparse.csr_matrix, threads: int | None = 1) -> sparse.
     return with_values(counts, values)
 
 
+def without_log(expression: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Log-normalized values back on the linear scale, to stand in for counts."""
+    return with_values(expression, np.expm1(expression.data))
+
+
 def counts_of(adata: AnnData) -> sparse.csr_matrix:
     """The counts behind preprocessed data; without them, its expression with the log undone."""
     if "counts" in adata.layers:
         return as_expression(adata.layers["counts"])
-    expression = as_expression(adata.X)
-    return with_values(expression, np.expm1(expression.data))
+    return without_log(as_expression(adata.X))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from localgenes.matrices import gene_sums, with_values
@@ -22,29 +22,43 @@ class Components(NamedTuple):
 
 @serial_blas
 def principal_components(
-    expression: sparse.csr_matrix, count: int, *, threads: int | None = None
+    expression: sparse.csr_matrix,
+    count: int,
+    *,
+    covariates: np.ndarray | None = None,
+    threads: int | None = None,
 ) -> Components:
     """PCA as Seurat does it: genes are z-scored, capped at 10, and not centred again.
 
-    Returns fewer than `count` components when the matrix is too small to have so many.
+    `covariates` (cells by any) are regressed out first. Returns fewer than `count`
+    components when the matrix is too small to have so many.
     """
     cells, genes = expression.shape
-    mean, variance = gene_sums(expression).mean_and_variance(cells)
-    scale = np.divide(1, np.sqrt(variance), out=np.zeros(genes), where=variance > 0)
-    offset = mean * scale
+    ones = np.ones((cells, 1))
+    basis = linalg.orth(ones if covariates is None else np.hstack([ones, covariates]))
+    parts = spans(cells, _CELLS_PER_BLOCK)
+    fit = np.sum([basis[rows].T @ expression[rows] for rows in parts], axis=0)
+    squares = gene_sums(expression).squares
+    residual = squares - (fit**2).sum(axis=0)
+    scale = np.sqrt(np.divide(cells - 1, residual, out=np.zeros(genes), where=residual > 1e-12 * squares))
+    fit *= scale
 
-    def shifted_z(rows: slice) -> sparse.csr_matrix:
+    # The z-scores are a sparse matrix less `basis @ fit`.
+    def sparse_part(rows: slice) -> tuple[sparse.csr_matrix, np.ndarray]:
         block = expression[rows]
-        z = np.minimum(block.data * scale[block.indices], _MAX_Z + offset[block.indices])
-        return with_values(block, z)
+        cap = np.full(block.nnz, float(_MAX_Z))
+        for direction, coefficients in zip(basis[rows].T, fit, strict=True):
+            cap += direction.repeat(np.diff(block.indptr)) * coefficients[block.indices]
+        return with_values(block, np.minimum(block.data * scale[block.indices], cap)), basis[rows]
 
-    blocks = list(in_threads(shifted_z, spans(cells, _CELLS_PER_BLOCK), threads))
+    blocks = list(in_threads(sparse_part, parts, threads))
     threads = threads if len(blocks) > 1 else 1
 
     def covariance_times(vector: np.ndarray) -> np.ndarray:
-        def contribution(block: sparse.csr_matrix) -> np.ndarray:
-            scores = block @ vector - offset @ vector
-            return scores @ block - offset * scores.sum()
+        def contribution(block: tuple[sparse.csr_matrix, np.ndarray]) -> np.ndarray:
+            values, directions = block
+            scores = values @ vector - directions @ (fit @ vector)
+            return scores @ values - (scores @ directions) @ fit
 
         return np.sum(list(in_threads(contribution, blocks, threads)), axis=0) / (cells - 1)
 
@@ -53,5 +67,5 @@ def principal_components(
     variances, axes = eigsh(covariance, count, which="LA", tol=1e-9, rng=0)
     variances, axes = variances[::-1], axes[:, ::-1]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
-    coordinates = np.vstack([block @ axes for block in blocks]) - offset @ axes
+    coordinates = np.vstack([values @ axes for values, _ in blocks]) - basis @ (fit @ axes)
     return Components(coordinates, np.sqrt(np.maximum(variances, 0)))

@@ -9,7 +9,9 @@ from localgenes.settings import (
     DicoloSettings,
     GraphSettings,
     LmdSettings,
+    Names,
     PreprocessSettings,
+    ReadSettings,
     Settings,
     Subset,
 )
@@ -34,9 +36,7 @@ def _folder_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(_folder_name)]
 
 
-class Sample(Settings):
-    """One row of the sample sheet."""
-
+class _SampleColumns(Settings):
     sample: Name
     """The sample's name, which also names its folder of results."""
     path: str
@@ -47,6 +47,24 @@ class Sample(Settings):
     """The individual that it came from."""
     subset: str | None = None
     """One of the config's `subsets`: only those cells are analysed, in contrasts too."""
+    split_by: str | None = None
+    """For a file of many samples: the column of its cell metadata that tells them apart."""
+    split_value: str | None = None
+    """This sample's label in that column, if it is not the sample's name."""
+
+
+class Sample(ReadSettings, _SampleColumns):
+    """One row of the sample sheet. Columns whose names start with `#` are ignored."""
+
+    def source(self) -> dict[str, Any]:
+        """The arguments that `read` takes for this sample's file."""
+        return {"path": self.path, **self.part_for(ReadSettings)}
+
+    def split(self) -> dict[str, Any] | None:
+        """The subset that takes this sample out of a file of many."""
+        if self.split_by is None:
+            return None
+        return {"column": self.split_by, "values": [self.split_value or self.sample]}
 
 
 class Contrast(Settings):
@@ -56,7 +74,7 @@ class Contrast(Settings):
     """Two values of the sheet's `condition` column. The samples of each are pooled."""
     subset: str | None = None
     """One of the config's `subsets`: only those cells are compared."""
-    include: list[str] = []
+    include: Names = []
     """Genes to test whatever the selection says."""
 
     @field_validator("conditions")
@@ -83,6 +101,8 @@ class Config(Settings):
     """The folder for everything that the run writes."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every random step that a result depends on."""
+    min_sample_cells: int = Field(default=200, ge=20)
+    """A sample with fewer cells after QC is named and not analysed alone. Contrasts still pool it."""
     contrasts: dict[Name, Contrast] = {}
     """DiCoLo's comparisons, by name."""
     subsets: dict[str, Subset] = {}

@@ -1,11 +1,14 @@
 """A run's config and sample sheet, checked against each other."""
 
-from collections.abc import Callable, Iterator, Mapping
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from localgenes.errors import InputError, suggestion
+from localgenes.io.locate import locate
 from localgenes.io.text import read_records
 from localgenes.project.config import Config, Sample
 
@@ -23,12 +26,52 @@ class Project:
 
     def subset(self, name: str | None) -> dict[str, Any] | None:
         """The settings of a named subset."""
-        return self.config.subsets[name].model_dump() if name else None
+        subset = self.config.subsets.get(name or "")
+        return subset.model_dump() if subset else None
+
+    def files_of(self, name: str) -> list[str]:
+        """The files that a sample is read from."""
+        sample = self.samples[name]
+        try:
+            files = list(map(str, locate(sample.path, sample.part).files()))
+        except InputError:  # a rule is yet to write it, or the checks will explain
+            files = [sample.path]
+        return files + ([sample.metadata] if sample.metadata else [])
+
+    def source_of(self, name: str) -> str:
+        """A folder name that is the same for samples that are read from one file in one way."""
+        source = json.dumps(self.samples[name].source(), sort_keys=True)
+        return hashlib.sha256(source.encode()).hexdigest()[:12]
+
+    def sharing(self, source: str) -> list[str]:
+        """The samples that have this `source_of`."""
+        return [name for name in self.samples if self.source_of(name) == source]
+
+    def checked_part(self) -> dict[str, Any]:
+        """The samples and the settings that the checks of the data depend on."""
+        config = self.config.model_dump(
+            include={
+                **dict.fromkeys(("samples", "min_sample_cells", "contrasts", "subsets"), True),
+                "preprocess": {"min_genes", "max_genes", "max_mito_share"},
+                "graph": {"kind", "key", "embedding"},
+                "dicolo": {"embedding", "metacells"},
+            }
+        )
+        return {
+            "config": config,
+            "samples": [sample.model_dump() for sample in self.samples.values()],
+        }
+
+    @classmethod
+    def of(cls, config: dict[str, Any], samples: list[dict[str, Any]]) -> "Project":
+        """The reverse of `checked_part`."""
+        return cls(Config.of(config), {row["sample"]: Sample.of(row) for row in samples})
 
 
 def _read_samples(sheet: str, problems: list[str]) -> dict[str, Sample]:
     samples: dict[str, Sample] = {}
     lines: dict[str, int] = {}
+    same_cells: dict[str, int] = {}
     records = read_records(sheet, required=("sample", "path"))
     if not records:
         raise InputError(f"{sheet} lists no samples. Add a row for each.")
@@ -45,6 +88,13 @@ def _read_samples(sheet: str, problems: list[str]) -> dict[str, Sample]:
                 "Give each sample its own name."
             )
         samples.setdefault(sample.sample, sample)
+        # The same cells under two names would pass for replicates.
+        cells = json.dumps([sample.source(), sample.split(), sample.subset])
+        if (first := same_cells.setdefault(cells, line)) != line:
+            problems.append(
+                f"{sheet}, line {line}: sample '{sample.sample}' has the same cells as line {first}. "
+                "If the file holds several samples, name the column that tells them apart in `split_by`."
+            )
     return samples
 
 
@@ -67,32 +117,36 @@ def _broken_references(project: Project) -> Iterator[str]:
             yield f"{user}: the config's `subsets` has no '{subset}'. {suggestion(subset, config.subsets)}"
 
 
-def _missing_file(sample: Sample, sheet: str) -> str:
-    beside_sheet = Path(sheet).parent / sample.path
-    remedy = f"Write '{beside_sheet}'." if beside_sheet.exists() else "Check the path."
-    return (
-        f"sample '{sample.sample}': there is no file {Path(sample.path).absolute()}. "
-        f"Relative paths start at the working directory. {remedy}"
-    )
+def _missing_files(project: Project, made_by_rules: Collection[str]) -> Iterator[str]:
+    for name, sample in project.samples.items():
+        for path in filter(None, (sample.path, sample.metadata)):
+            if not (Path(path).exists() or path in made_by_rules):
+                beside_sheet = Path(project.config.samples).parent / path
+                remedy = f"Write '{beside_sheet}'." if beside_sheet.exists() else "Check the path."
+                yield (
+                    f"sample '{name}': there is no file {Path(path).absolute()}. "
+                    f"Relative paths start at the working directory. {remedy}"
+                )
 
 
-def load_project(
-    values: Mapping[str, Any], is_made: Callable[[str], bool] = lambda _: False
-) -> Project:
-    """Validate a config and its sample sheet, reporting all their problems at once.
+def survey_project(
+    values: Mapping[str, Any], made_by_rules: Collection[str] = ()
+) -> tuple[Project, list[str]]:
+    """The usable part of a config and its sample sheet, and their problems.
 
-    `is_made` says which samples' paths need not exist yet, because a rule writes them.
+    Paths in `made_by_rules` need not exist yet.
     """
     config = Config.of(values)
     problems: list[str] = []
     project = Project(config, _read_samples(config.samples, problems))
     if not problems:
         problems += _broken_references(project)
-    problems += [
-        _missing_file(sample, config.samples)
-        for sample in project.samples.values()
-        if not (Path(sample.path).exists() or is_made(sample.path))
-    ]
+    return project, [*problems, *_missing_files(project, made_by_rules)]
+
+
+def load_project(values: Mapping[str, Any], made_by_rules: Collection[str] = ()) -> Project:
+    """Validate a config and its sample sheet, reporting all their problems at once."""
+    project, problems = survey_project(values, made_by_rules)
     if problems:
         raise InputError("\n".join(problems))
     return project

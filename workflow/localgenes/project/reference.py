@@ -20,7 +20,8 @@ def _section(annotation: Any) -> type[Settings] | None:
 
 
 def _tables(title: str, settings: type[Settings], prefix: str = "") -> Iterator[str]:
-    rows, sections = [], []
+    rows: list[str] = []
+    sections: list[str] = []
     for name, field in settings.model_fields.items():
         if section := _section(field.annotation):
             path = prefix + name + ("" if field.annotation is section else ".<name>")

@@ -19,7 +19,7 @@ class Precision(NamedTuple):
 
 
 # 32 bits are twice as fast. A pair whose error they cannot bound is solved again in 64.
-PRECISIONS = {
+PRECISIONS: dict[type, Precision] = {
     np.int32: Precision(2**31 - 1, 2**24, 1, 100),
     np.int64: Precision(2**46, 2**56, 2**16, 10_000),
 }

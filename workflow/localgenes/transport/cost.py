@@ -8,12 +8,11 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from localgenes.errors import InputError
 from localgenes.graph.build import embedding_of, knn_graph
 from localgenes.graph.diffusion_map import diffusion_map
 from localgenes.graph.metacells import assign_metacells, mean_hops, membership
 from localgenes.matrices import as_expression
-from localgenes.settings import MAX_LOCATIONS, CellCostSettings
+from localgenes.settings import CellCostSettings
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +28,7 @@ def cell_cost(
     adata: AnnData, settings: CellCostSettings, *, seed: int = 0, threads: int | None = None
 ) -> CellCost:
     """Hop counts on the neighbour graph of the cells' diffusion map, averaged over metacells."""
-    if settings.metacells is None and adata.n_obs > MAX_LOCATIONS:
-        raise InputError(
-            f"transport between single cells takes up to {MAX_LOCATIONS:,} cells, not "
-            f"{adata.n_obs:,}. Set `metacells` to a number, such as 1000."
-        )
+    settings.require_room_for(adata.n_obs)
     points = embedding_of(adata, settings.embedding)
     if settings.embedding in ("X_pca", "X_pca_input"):
         points = points[:, : settings.pcs]

@@ -63,7 +63,7 @@ def _position_of(value: int, row: np.ndarray, start: int, offsets: np.ndarray) -
         at += LANES
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@njit(nogil=True, cache=True)
 def _plant(tree: Tree, cost: np.ndarray, rows: np.ndarray, sinks: int, width: int) -> None:
     """The first tree: each source in turn fills its nearest sinks that still have room."""
     place, potential, mass, penalty, forward, backward, flow, source, sink, leaf, span = tree
@@ -181,7 +181,7 @@ def _in_range(potential: np.ndarray, sinks: int, width: int, sources: int) -> bo
     return largest < np.iinfo(potential.dtype).max // 16
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@njit(nogil=True, cache=True)
 def solve(
     tree: Tree, cost: np.ndarray, rows: np.ndarray, sinks: int, width: int, max_pivots: int
 ) -> bool:

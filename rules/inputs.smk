@@ -1,0 +1,79 @@
+localrules:
+    make_demo_data,
+    check_inputs,
+
+
+rule make_demo_data:
+    """Write the demo's samples, from the blood cells that scanpy ships."""
+    output:
+        **DEMO_FILES,
+    log:
+        log_of(RESULTS, "make_demo_data"),
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("make_demo_data"),
+    script:
+        "../scripts/make_demo_data.py"
+
+
+checkpoint check_inputs:
+    """Read every file, and stop with all the problems before any other job starts."""
+    input:
+        files=sorted({path for name in PROJECT.samples for path in PROJECT.files_of(name)}),
+    output:
+        samples=f"{RESULTS}/checks/samples.tsv",
+        contrasts=f"{RESULTS}/checks/contrasts.tsv",
+    log:
+        log_of(RESULTS, "check_inputs"),
+    benchmark:
+        timing_of(RESULTS, "check_inputs")
+    conda:
+        ENVIRONMENT
+    params:
+        project=lambda w: PROJECT.checked_part(),
+        code=code("check_inputs"),
+    script:
+        "../scripts/check_inputs.py"
+
+
+rule read_shared_file:
+    """Read a file that holds many samples."""
+    input:
+        files=lambda w: PROJECT.files_of(PROJECT.sharing(w.source)[0]),
+    output:
+        counts=SHARED_FILE,
+    log:
+        log_of(SOURCE, "read_shared_file"),
+    benchmark:
+        timing_of(SOURCE, "read_shared_file")
+    conda:
+        ENVIRONMENT
+    params:
+        source=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].source(),
+        split=None,
+        subset=None,
+        code=code("read_sample"),
+    script:
+        "../scripts/read_sample.py"
+
+
+rule read_sample:
+    """Read one sample's counts, and keep its subset of cells."""
+    input:
+        files=sample_input,
+    output:
+        counts=f"{SAMPLE}/counts.h5ad",
+    log:
+        log_of(SAMPLE, "read_sample"),
+    benchmark:
+        timing_of(SAMPLE, "read_sample")
+    conda:
+        ENVIRONMENT
+    params:
+        source=sample_source,
+        split=lambda w: PROJECT.samples[w.sample].split(),
+        subset=lambda w: PROJECT.subset(PROJECT.samples[w.sample].subset),
+        code=code("read_sample"),
+    script:
+        "../scripts/read_sample.py"

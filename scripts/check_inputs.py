@@ -1,0 +1,20 @@
+from job import Job, run
+
+from localgenes.errors import InputError
+from localgenes.io.store import write_table
+from localgenes.preprocessing.check import check_project
+from localgenes.project.plan import Project
+
+
+def main(job: Job) -> str:
+    findings = check_project(Project.of(**job.params.project))
+    print(findings.summary())
+    if findings.problems:
+        raise InputError("\n".join(["the data have problems:", *findings.problems]))
+    write_table(findings.samples, job.output.samples)
+    write_table(findings.contrasts, job.output.contrasts, index=False)
+    return f"\n{findings.summary()}\n"
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,45 @@
+"""The demo, as `make demo` runs it."""
+
+import shutil
+
+import matplotlib.image
+import pytest
+from helpers import ROOT, snakemake
+
+import localgenes as lg
+from localgenes.io.store import read_table
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    shutil.copytree(ROOT / "config", folder / "config")
+    shutil.copytree(ROOT / "resources", folder / "resources", ignore=shutil.ignore_patterns("demo"))
+    snakemake(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def planted(demo):
+    return set(lg.read(demo / "resources/demo/half_simulated.h5ad").var.query("simulated").index)
+
+
+def test_blood_markers_are_selected(demo):
+    markers = read_table(demo / "results/lmd/blood/genes.tsv")
+    assert markers.loc[["CD79A", "MS4A1", "FCGR3A"], "selected"].all()
+
+
+def test_the_simulated_module_leads_its_own_direction_only(demo, planted):
+    folder = demo / "results/dicolo/simulated_vs_untouched"
+    own, other = (read_table(folder / name / "genes.tsv") for name in ("simulated", "untouched"))
+    assert len(planted) == 15
+    assert len(planted & set(own.index[:15])) >= 13
+    assert len(planted & set(other.index[:15])) <= 3
+
+
+def test_every_figure_is_drawn_and_has_its_table(demo):
+    figures = list((demo / "results").rglob("*.png"))
+    assert len(figures) >= 13
+    for figure in figures:
+        assert matplotlib.image.imread(figure)[..., :3].min() < 0.3
+        assert len(read_table(figure.with_suffix(".tsv"), index=False).columns) > 1

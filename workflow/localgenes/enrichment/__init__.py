@@ -1,0 +1,1 @@
+"""Gene sets, and their over-representation in modules."""

@@ -1,0 +1,1 @@
+"""Modules of genes, their activity in cells, and their comparison across samples."""

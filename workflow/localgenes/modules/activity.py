@@ -1,0 +1,73 @@
+"""How active each module is in each cell."""
+
+import logging
+from collections.abc import Hashable, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from localgenes.errors import InputError, listing
+from localgenes.matrices import as_expression
+from localgenes.modules.mixture import count_on_calls
+from localgenes.parallel import in_threads
+from localgenes.progress import tracked
+
+log = logging.getLogger(__name__)
+GeneSets = Mapping[Hashable, Iterable[str]]
+ACTIVE = 0.5  # a cell counts as active above this
+_ROUNDS = 100
+
+
+def gene_sets_of(modules: pd.DataFrame | GeneSets) -> dict[Hashable, list[str]]:
+    """Genes by module, from a table by gene with the column `module`, or from a mapping."""
+    if isinstance(modules, pd.DataFrame):
+        table = modules.set_index("gene") if "gene" in modules else modules
+        return {name: list(part.index) for name, part in table.groupby("module", observed=True)}
+    return {name: [genes] if isinstance(genes, str) else list(genes) for name, genes in modules.items()}
+
+
+def module_activity(
+    adata: AnnData, modules: pd.DataFrame | GeneSets, *, seed: int = 0, threads: int | None = None
+) -> pd.DataFrame:
+    """The chance, from 0 to 1, that each module is on in each cell, as in the LMD paper.
+
+    In each of 100 rounds, half of the module's genes are averaged, a Gaussian mixture is
+    fitted to the cells' values, and its upper components are "on".
+
+    Parameters
+    ----------
+    adata
+        Preprocessed data. It need not be the sample that the modules came from.
+    modules
+        A table from `find_modules`, or your own signatures as lists of genes by name.
+
+    Returns
+    -------
+    Cells by modules. A module none of whose genes are in the data is NaN.
+    """
+    sets = gene_sets_of(modules)
+    wanted = pd.Index(sorted({gene for genes in sets.values() for gene in genes}), dtype=object)
+    present = wanted[wanted.isin(adata.var_names)]
+    log.info(f"{len(present):,} of the {len(wanted):,} genes of {len(sets)} modules are in the data")
+    if len(wanted) and not len(present):
+        raise InputError(
+            f"the data have none of the modules' genes ({listing(wanted[:3])}); they have "
+            f"{listing(adata.var_names[:3])}. Use the same kind of gene names, from one species."
+        )
+    columns = as_expression(adata.X)[:, adata.var_names.get_indexer(present)].tocsc()
+
+    def activity(genes: list[str]) -> np.ndarray:
+        positions = np.flatnonzero(present.isin(genes))
+        if len(positions) == 0:
+            return np.full(adata.n_obs, np.nan)
+        # The same seed for each: a module's activity does not depend on which others are scored.
+        rng = np.random.default_rng(seed)
+        draws = rng.permuted(np.tile(positions, (_ROUNDS, 1)), axis=1)[:, : -(-len(positions) // 2)]
+        calls = np.zeros(adata.n_obs, np.uint8)
+        count_on_calls(columns.indptr, columns.indices, columns.data, draws.copy(), rng, calls)
+        return calls / _ROUNDS
+
+    values = list(tracked(in_threads(activity, sets.values(), threads), [1] * len(sets), "modules"))
+    table = np.reshape(values, (len(sets), adata.n_obs)).T
+    return pd.DataFrame(table, adata.obs_names.rename("cell"), pd.Index(list(sets), name="module"))

@@ -1,0 +1,161 @@
+"""LMD's modules: selected genes that are expressed in the same cells."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import linalg
+
+from localgenes.errors import InputError, listing
+from localgenes.matrices import as_expression
+from localgenes.modules.alra import Denoised
+from localgenes.modules.treecut import cut_tree, members_of
+from localgenes.parallel import in_threads, serial_blas, spans
+from localgenes.settings import MAX_PAIRWISE_GENES, ModuleSettings, takes
+
+log = logging.getLogger(__name__)
+_CELLS_PER_BLOCK = 2048
+_NAMED_GENES = 8
+
+
+class Modules(NamedTuple):
+    """Each assigned gene's module, a row per module, and the distances between all genes tried."""
+
+    genes: pd.DataFrame
+    summary: pd.DataFrame
+    distances: pd.DataFrame
+
+
+def jaccard_index(products: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
+    """p.q / (p.p + q.q - p.q), from inner products; 0 where both vectors are zero."""
+    union = row_squares[:, None] + column_squares - products
+    return np.divide(products, union, out=np.zeros_like(union), where=union > 0)
+
+
+def jaccard_distances(
+    block: Callable[[slice], np.ndarray], cells: int, threads: int | None, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Distances between genes, each scaled to sum 1. `block` gives some cells' dense values."""
+
+    def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        values = block(rows)
+        if weights is None:
+            return values.T @ values, values.sum(axis=0, dtype=np.float64)
+        drawn = weights[rows] > 0
+        root = np.sqrt(weights[rows][drawn], dtype=np.float32)
+        values = values[drawn] * root[:, None]
+        return values.T @ values, root @ values
+
+    products, totals = np.zeros(()), np.zeros(())
+    for part, part_totals in in_threads(moments, spans(cells, _CELLS_PER_BLOCK), threads):
+        products, totals = products + part, totals + part_totals
+    totals[totals == 0] = 1
+    products /= totals * totals[:, None]
+    distances = np.clip(1 - jaccard_index(products, products.diagonal(), products.diagonal()), 0, 1)
+    np.fill_diagonal(distances, 0)
+    return distances
+
+
+def group_genes(distances: np.ndarray, settings: ModuleSettings) -> list[np.ndarray]:
+    """Cut the tree, and drop the genes that load weakly on their module's first eigenvector."""
+    modules = []
+    for members in members_of(cut_tree(distances, min_size=settings.min_size, deep_split=settings.deep_split)):
+        last = len(members) - 1
+        value, vector = linalg.eigh(1 - distances[np.ix_(members, members)], subset_by_index=(last, last))
+        kept = members[np.abs(vector[:, 0]) * np.sqrt(value[0]) >= settings.min_loading]
+        if len(kept) >= settings.min_size:
+            modules.append(kept)
+    return sorted(modules, key=min)
+
+
+def _stability(modules: list[np.ndarray], again: list[np.ndarray], genes: int) -> np.ndarray:
+    """For each module, its largest Jaccard overlap with a module of another run."""
+    first, second = (np.array([np.isin(np.arange(genes), m) for m in run], float).reshape(-1, genes) for run in (modules, again))
+    return jaccard_index(first @ second.T, first.sum(axis=1), second.sum(axis=1)).max(axis=1, initial=0)
+
+
+def _chosen_genes(adata: AnnData, markers: pd.DataFrame, top: int | None) -> pd.Index:
+    ranked = markers.sort_values("rank", kind="stable") if "rank" in markers else markers
+    genes = ranked.index[:top] if top else ranked.index[ranked["selected"].to_numpy(bool)]
+    if len(unknown := genes.difference(adata.var_names)):
+        raise InputError(f"the data lack the markers {listing(unknown)}. Use the data that `lmd` ranked.")
+    if len(genes) > MAX_PAIRWISE_GENES:
+        raise InputError(
+            f"{len(genes):,} genes are selected, and modules take up to {MAX_PAIRWISE_GENES:,}. Set `top`."
+        )
+    return genes.rename("gene")
+
+
+def gene_table(genes: pd.Index, modules: list[np.ndarray]) -> pd.DataFrame:
+    """Each assigned gene's module, numbered from 1 in the order of `modules`."""
+    numbers = np.arange(1, len(modules) + 1).repeat(list(map(len, modules)))
+    return pd.DataFrame({"module": numbers}, genes[np.concatenate([np.zeros(0, int), *modules])])
+
+
+def top_genes(genes: pd.Index, modules: list[np.ndarray]) -> list[str]:
+    """The first few genes of each module, for a table's cell."""
+    return [", ".join(genes[members[:_NAMED_GENES]]) for members in modules]
+
+
+@takes(ModuleSettings)
+@serial_blas
+def find_modules_in_detail(
+    adata: AnnData, markers: pd.DataFrame, *, seed: int = 0, threads: int | None = None, **settings: Any
+) -> Modules:
+    """As `find_modules`, with a summary of each module and the distances between genes.
+
+    `coherence` is the mean Jaccard index between a module's genes. `stability` is its mean
+    best overlap with the modules of bootstrap resamples of the cells, from 0 to 1.
+    """
+    options = ModuleSettings.of(settings)
+    genes, expression = _chosen_genes(adata, markers, options.top), as_expression(adata.X)
+    columns, cells = adata.var_names.get_indexer(genes), adata.n_obs
+    if options.denoise and len(genes) > options.min_size:
+        block = Denoised(expression, columns, seed=seed, threads=threads).block
+    else:
+        observed = expression[:, columns]
+
+        def block(cells: slice) -> np.ndarray:
+            return observed[cells].toarray()
+
+    distances = jaccard_distances(block, cells, threads)
+    modules = group_genes(distances, options)
+    log.info(f"{len(modules)} modules hold {sum(map(len, modules)):,} of {len(genes):,} genes")
+
+    def overlap(resample: int) -> np.ndarray:
+        draws = np.random.default_rng([seed, resample]).integers(cells, size=cells)
+        again = jaccard_distances(block, cells, 1, np.bincount(draws, minlength=cells))
+        return _stability(modules, group_genes(again, options), len(genes))
+
+    sizes = np.array(list(map(len, modules)), np.int64)
+    within = np.array([distances[np.ix_(members, members)].sum() for members in modules])
+    summary = pd.DataFrame(
+        {"n_genes": sizes, "coherence": 1 - within / (sizes * (sizes - 1))},
+        pd.RangeIndex(1, len(modules) + 1, name="module"),
+    )
+    if options.resamples:
+        overlaps = list(in_threads(overlap, range(options.resamples), threads)) if modules else [[]]
+        summary["stability"] = np.mean(overlaps, axis=0)
+    summary["top_genes"] = top_genes(genes, modules)
+    return Modules(gene_table(genes, modules), summary, pd.DataFrame(distances, genes, genes))
+
+
+@takes(ModuleSettings)
+def find_modules(
+    adata: AnnData, markers: pd.DataFrame, *, seed: int = 0, threads: int | None = None, **settings: Any
+) -> pd.DataFrame:
+    """Group the genes that `lmd` selected into modules, with no clustering of cells.
+
+    Expression is denoised by ALRA, genes are compared by the Jaccard distance, and their
+    tree is cut by the hybrid dynamic method.
+
+    Returns
+    -------
+    A row per assigned gene, with its `module`. Modules are numbered from 1 by their best
+    gene. Genes that fit no module have no row.
+    """
+    settings |= {"resamples": 0}
+    return find_modules_in_detail(adata, markers, seed=seed, threads=threads, **settings).genes
