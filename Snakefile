@@ -3,7 +3,7 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 # The default config is the demo's. Merged into a user's, its contrast would stay behind.
-if not (workflow.overwrite_configfiles or "samples" in config):
+if not (workflow.overwrite_configfiles or config.keys() & {"samples", "benchmark"}):
 
     configfile: "config/config.yaml"
 
@@ -13,12 +13,17 @@ include: "rules/inputs.smk"
 include: "rules/preprocess.smk"
 include: "rules/graph.smk"
 include: "rules/lmd.smk"
+include: "rules/modules.smk"
+include: "rules/across.smk"
+include: "rules/transport.smk"
 include: "rules/dicolo.smk"
+include: "rules/enrichment.smk"
 include: "rules/figures.smk"
+include: "rules/calibration.smk"
 
 
 # Analyse every sample and every contrast.
 rule all:
     default_target: True
     input:
-        final_outputs,
+        analysis_outputs,

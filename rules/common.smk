@@ -7,6 +7,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from localgenes import settings as stages
 from localgenes.errors import InputError
+from localgenes.project.config import DOWNLOADS
 from localgenes.project.digest import code_digest
 from localgenes.project.plan import load_project
 
@@ -28,6 +29,10 @@ SAMPLE = f"{RESULTS}/samples/{{sample}}"
 LMD = f"{RESULTS}/lmd/{{sample}}"
 CONTRAST = f"{RESULTS}/dicolo/{{contrast}}"
 CONDITION = f"{CONTRAST}/{{condition}}"
+ACROSS = f"{RESULTS}/across"
+PROJECTION = f"{ACROSS}/samples/{{sample}}"
+TRIAL = f"{RESULTS}/calibration/{{trial}}/{{dataset}}"
+GENE_SETS = CONFIG.enrichment.files()
 DIRECTIONS = [
     {"contrast": name, "condition": condition}
     for name, contrast in CONFIG.contrasts.items()
@@ -40,6 +45,10 @@ wildcard_constraints:
     sample="[^/]+",
     contrast="[^/]+",
     condition="[^/]+",
+    dataset="[^/]+",
+    trial="[a-z_]+",
+    repeat=r"\d+",
+    release=r"[\d.]+(Hs|Mm)",
     shard=r"\d+",
     shards=r"\d+",
 
@@ -73,6 +82,7 @@ def cores_among(jobs):
 
 
 PER_SAMPLE = cores_among(len(PROJECT.samples))
+PER_CONTRAST = cores_among(len(CONFIG.contrasts))
 PER_CONDITION = cores_among(len(DIRECTIONS))
 
 
@@ -87,7 +97,7 @@ def sample_input(wildcards):
     """A file of many samples is read once, and each sample is then taken from the result."""
     if PROJECT.samples[wildcards.sample].split_by:
         return SHARED_FILE.format(source=PROJECT.source_of(wildcards.sample))
-    return PROJECT.files_of(wildcards.sample)
+    return PROJECT.samples[wildcards.sample].files()
 
 
 def sample_source(wildcards):
@@ -95,15 +105,12 @@ def sample_source(wildcards):
     return {"path": sample_input(wildcards)} if sample.split_by else sample.source()
 
 
-def of_other_condition(pattern):
-    """The same file for the other condition of the contrast."""
+def of_analysed_samples(pattern):
+    return lambda wildcards: expand(pattern, sample=analysed_samples())
 
-    def path(wildcards):
-        first, second = CONFIG.contrasts[wildcards.contrast].conditions
-        other = second if wildcards.condition == first else first
-        return pattern.format(contrast=wildcards.contrast, condition=other)
 
-    return path
+def cell_cycle_input(wildcards):
+    return {"cycle": f"{SAMPLE}/cell_cycle.tsv".format(**wildcards)} if CONFIG.cell_cycle else {}
 
 
 def of_both_conditions(pattern):
@@ -113,11 +120,26 @@ def of_both_conditions(pattern):
     ]
 
 
-def final_outputs(wildcards):
-    per_sample = [*rules.score_genes.output, *rules.plot_markers.output]
-    per_direction = [*rules.compare_conditions.output, *rules.plot_components.output]
+def analysis_outputs(wildcards):
+    """Every table and figure of the samples and the contrasts."""
+    per_sample = [rules.find_modules, rules.hand_over, rules.plot_markers, rules.plot_modules]
+    per_direction = [rules.compare_conditions, rules.plot_components, rules.plot_differences]
+    if CONFIG.cell_cycle:
+        per_sample += [rules.plot_cell_cycle]
+    if GENE_SETS:
+        per_sample += [rules.enrich_markers, rules.plot_marker_enrichment]
+        per_direction += [rules.enrich_differences, rules.plot_difference_enrichment]
+    samples = [{"sample": name} for name in analysed_samples()]
+    wanted = [
+        ([rules.check_inputs], [{}]),
+        ([rules.score_genes, rules.score_modules, *per_sample], samples),
+        ([rules.summarize_across, rules.plot_across], [{}] if samples else []),
+        (per_direction, DIRECTIONS),
+    ]
     return [
-        *expand(per_sample, sample=analysed_samples()),
-        *rules.check_inputs.output,
-        *(path for names in DIRECTIONS for path in expand(per_direction, **names)),
+        str(path).format(**names)
+        for chosen, cases in wanted
+        for rule in chosen
+        for path in rule.output
+        for names in cases
     ]

@@ -19,6 +19,83 @@ rule plot_markers:
         "../scripts/plot_markers.py"
 
 
+rule plot_modules:
+    """Draw a sample's gene distances, and its modules' activity and cell types."""
+    input:
+        layout=f"{SAMPLE}/layout.tsv",
+        modules=f"{LMD}/modules.tsv",
+        distances=f"{LMD}/distances.npz",
+        activity=f"{LMD}/activity.tsv",
+        cell_types=f"{LMD}/cell_types.tsv",
+    output:
+        **figures_in(LMD, "heatmap", "activity", "cell_types"),
+    log:
+        log_of(LMD, "plot_modules"),
+    benchmark:
+        timing_of(LMD, "plot_modules")
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("plot_modules"),
+    script:
+        "../scripts/plot_modules.py"
+
+
+rule plot_cell_cycle:
+    """Draw the cells' phases."""
+    input:
+        layout=f"{SAMPLE}/layout.tsv",
+        cycle=f"{SAMPLE}/cell_cycle.tsv",
+    output:
+        **figures_in(SAMPLE, "cell_cycle"),
+    log:
+        log_of(SAMPLE, "plot_cell_cycle"),
+    benchmark:
+        timing_of(SAMPLE, "plot_cell_cycle")
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("plot_cell_cycle"),
+    script:
+        "../scripts/plot_cell_cycle.py"
+
+
+rule plot_marker_enrichment:
+    """Draw the gene sets of a sample's modules."""
+    input:
+        enrichment=f"{LMD}/enrichment.tsv",
+    output:
+        **figures_in(LMD, "enrichment"),
+    log:
+        log_of(LMD, "plot_marker_enrichment"),
+    benchmark:
+        timing_of(LMD, "plot_marker_enrichment")
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("plot_enrichment"),
+    script:
+        "../scripts/plot_enrichment.py"
+
+
+rule plot_difference_enrichment:
+    """Draw the gene sets of a condition's modules."""
+    input:
+        enrichment=f"{CONDITION}/enrichment.tsv",
+    output:
+        **figures_in(CONDITION, "enrichment"),
+    log:
+        log_of(CONDITION, "plot_difference_enrichment"),
+    benchmark:
+        timing_of(CONDITION, "plot_difference_enrichment")
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("plot_enrichment"),
+    script:
+        "../scripts/plot_enrichment.py"
+
+
 rule plot_components:
     """Draw the differential operator's spectrum and loadings."""
     input:
@@ -36,3 +113,48 @@ rule plot_components:
         code=code("plot_components"),
     script:
         "../scripts/plot_components.py"
+
+
+rule plot_differences:
+    """Draw a condition's modules: their genes, their cells in both conditions, and their support."""
+    input:
+        genes=f"{CONDITION}/genes.tsv",
+        modules=f"{CONDITION}/modules.tsv",
+        support=f"{CONDITION}/support.tsv",
+        on=f"{CONDITION}/on.tsv",
+        distances=of_both_conditions(f"{CONDITION}/distances.npz"),
+        layouts=of_both_conditions(f"{CONDITION}/layout.tsv"),
+    output:
+        **figures_in(CONDITION, "heatmap", "gene_embedding", "side_by_side", "support"),
+    log:
+        log_of(CONDITION, "plot_differences"),
+    benchmark:
+        timing_of(CONDITION, "plot_differences")
+    conda:
+        ENVIRONMENT
+    params:
+        conditions=lambda w: CONFIG.contrasts[w.contrast].conditions,
+        code=code("plot_differences"),
+    script:
+        "../scripts/plot_differences.py"
+
+
+rule plot_across:
+    """Draw where modules are localized, and some of them on every sample."""
+    input:
+        summary=f"{ACROSS}/modules.tsv",
+        by_sample=f"{ACROSS}/by_sample.tsv",
+        activities=of_analysed_samples(f"{PROJECTION}/activity.tsv"),
+        layouts=of_analysed_samples(f"{SAMPLE}/layout.tsv"),
+    output:
+        **figures_in(ACROSS, "across_samples", "across_cells"),
+    log:
+        log_of(ACROSS, "plot_across"),
+    benchmark:
+        timing_of(ACROSS, "plot_across")
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("plot_across"),
+    script:
+        "../scripts/plot_across.py"

@@ -57,3 +57,23 @@ rule build_cell_cost:
         code=code("build_cell_cost"),
     script:
         "../scripts/build_cell_cost.py"
+
+
+rule lay_out_condition:
+    """Place a condition's cells in two dimensions, for the figures."""
+    input:
+        adata=f"{CONDITION}/preprocessed.h5ad",
+    output:
+        layout=f"{CONDITION}/layout.tsv",
+    log:
+        log_of(CONDITION, "lay_out_condition"),
+    benchmark:
+        timing_of(CONDITION, "lay_out_condition")
+    conda:
+        ENVIRONMENT
+    params:
+        embedding=CONFIG.dicolo.embedding,
+        seed=CONFIG.seed,
+        code=code("lay_out_cells"),
+    script:
+        "../scripts/lay_out_cells.py"

@@ -20,7 +20,8 @@ rule make_demo_data:
 checkpoint check_inputs:
     """Read every file, and stop with all the problems before any other job starts."""
     input:
-        files=sorted({path for name in PROJECT.samples for path in PROJECT.files_of(name)}),
+        files=sorted({path for sample in PROJECT.samples.values() for path in sample.files()}),
+        gene_sets=[*CONFIG.signatures.values(), *CONFIG.enrichment.gene_sets.values()],
     output:
         samples=f"{RESULTS}/checks/samples.tsv",
         contrasts=f"{RESULTS}/checks/contrasts.tsv",
@@ -40,7 +41,7 @@ checkpoint check_inputs:
 rule read_shared_file:
     """Read a file that holds many samples."""
     input:
-        files=lambda w: PROJECT.files_of(PROJECT.sharing(w.source)[0]),
+        files=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].files(),
     output:
         counts=SHARED_FILE,
     log:

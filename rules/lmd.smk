@@ -15,6 +15,7 @@ rule score_genes:
     threads: PER_SAMPLE
     params:
         settings=CONFIG.lmd.model_dump(),
+        seed=CONFIG.seed,
         code=code("score_genes"),
     script:
         "../scripts/score_genes.py"

@@ -12,9 +12,10 @@ rule preprocess_sample:
         ENVIRONMENT
     threads: PER_SAMPLE
     params:
-        pooled=None,
+        donors=None,
         subset=None,
         settings=CONFIG.preprocess.model_dump(),
+        seed=CONFIG.seed,
         code=code("preprocess"),
     script:
         "../scripts/preprocess.py"
@@ -34,9 +35,31 @@ rule preprocess_condition:
         ENVIRONMENT
     threads: PER_CONDITION
     params:
-        pooled=lambda w: PROJECT.samples_of(w.condition),
+        donors=lambda w: {
+            name: PROJECT.samples[name].donor for name in PROJECT.samples_of(w.condition)
+        },
         subset=lambda w: PROJECT.subset(CONFIG.contrasts[w.contrast].subset),
         settings=CONFIG.preprocess.model_dump(),
+        seed=CONFIG.seed,
         code=code("preprocess"),
     script:
         "../scripts/preprocess.py"
+
+
+rule score_cell_cycle:
+    """Call each cell's phase, and lay the cells out by the cycle's genes alone."""
+    input:
+        adata=f"{SAMPLE}/preprocessed.h5ad",
+    output:
+        cycle=f"{SAMPLE}/cell_cycle.tsv",
+    log:
+        log_of(SAMPLE, "score_cell_cycle"),
+    benchmark:
+        timing_of(SAMPLE, "score_cell_cycle")
+    conda:
+        ENVIRONMENT
+    params:
+        seed=CONFIG.seed,
+        code=code("score_cell_cycle"),
+    script:
+        "../scripts/score_cell_cycle.py"

@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 from job import Job, run
 
-from localgenes.io.store import read_table
+from localgenes.io.store import read_table, write_distances
 from localgenes.transport.pairs import distance_matrix
 
 
@@ -10,7 +11,7 @@ def main(job: Job) -> None:
     shards = [dict(np.load(path)) for path in job.input.shards]
     pairs, costs = (np.concatenate([shard[key] for shard in shards]) for key in ("pairs", "costs"))
     distances = distance_matrix(len(genes), pairs, costs)
-    np.savez(job.output.distances, genes=genes.to_numpy(str), distances=distances)
+    write_distances(pd.DataFrame(distances, genes, genes), job.output.distances)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def main(job: Job) -> None:
     write_table(examples, job.output.profiles_table)
 
     top = read_h5ad(job.input.adata, "X")[:, genes.index[:TOP_GENES]].to_df()
-    cells.on_cells(layout, top, save=job.output.top_genes)
+    cells.genes(layout, top, save=job.output.top_genes)
     write_table(pd.concat([layout, top], axis=1).rename_axis("cell"), job.output.top_genes_table)
 
 

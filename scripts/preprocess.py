@@ -6,12 +6,16 @@ from localgenes.preprocessing.pipeline import preprocess
 
 
 def main(job: Job) -> None:
+    donors = job.params.donors
     parts = [read_h5ad(path, "X", "obsm", "obsp") for path in job.input.counts]
-    raw = pool(dict(zip(job.params.pooled, parts, strict=True))) if job.params.pooled else parts[0]
+    raw = pool(dict(zip(donors, parts, strict=True)), donors) if donors else parts[0]
     del parts
     if job.params.subset:
         raw = subset_cells(raw, **job.params.subset)
-    write_h5ad(preprocess(raw, threads=job.threads, **job.params.settings), job.output.adata)
+    write_h5ad(
+        preprocess(raw, seed=job.params.seed, threads=job.threads, **job.params.settings),
+        job.output.adata,
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ from localgenes.markers.score import lmd_with_profiles
 
 def main(job: Job) -> None:
     adata, graph = read_h5ad(job.input.adata, "X"), sparse.load_npz(job.input.graph)
-    markers = lmd_with_profiles(adata, graph=graph, threads=job.threads, **job.params.settings)
+    markers = lmd_with_profiles(
+        adata, graph=graph, seed=job.params.seed, threads=job.threads, **job.params.settings
+    )
     write_table(markers.genes, job.output.genes)
     write_table(markers.profiles, job.output.profiles)
 

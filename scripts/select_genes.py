@@ -1,15 +1,22 @@
 from job import Job, run
 
+from localgenes.differential.condition import Condition
 from localgenes.differential.selection import select_genes
 from localgenes.io.store import read_h5ad, write_table
 from localgenes.settings import GeneSelectionSettings
+from localgenes.transport.cost import CellCost
 
 
 def main(job: Job) -> None:
-    first, second = (read_h5ad(path, "X", "layers") for path in job.input.adatas)
     settings = GeneSelectionSettings.of(job.params.settings)
-    genes = select_genes(first, second, settings, job.params.include)
-    write_table(genes.to_frame(), job.output.genes, index=False)
+    conditions = [
+        Condition(read_h5ad(path, "X", "layers", "obsm"), settings.holdout, job.params.seed)
+        for path in job.input.adatas
+    ]
+    costs = list(map(CellCost.load, job.input.costs))
+    write_table(
+        select_genes(conditions, costs, settings, job.params.include, job.threads), job.output.genes
+    )
 
 
 if __name__ == "__main__":

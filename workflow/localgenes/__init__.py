@@ -22,6 +22,10 @@ _HOMES = {
     "module_activity": "modules.activity",
     "cell_cycle": "modules.cycle",
     "read_gene_sets": "io.genesets",
+    "locate_modules": "modules.compare",
+    "match_activities": "modules.compare",
+    "module_cell_types": "modules.compare",
+    "enrich": "enrichment.overlap",
     "transport_distances": "transport.pairs",
     "dicolo": "differential.pipeline",
 }

@@ -31,3 +31,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75):
         return f"Did you mean '{by_lower[close[0]]}'?"
     return f"Choose from: {listing(by_lower.values())}."
+
+
+def require_known(what: str, genes: Iterable[str], known: Iterable[str]) -> None:
+    """Refuse a list of genes that has names which the data lack."""
+    if unknown := sorted(map(str, set(genes).difference(known))):
+        raise InputError(
+            f"{what} has unknown genes: {listing(unknown)}. {suggestion(unknown[0], known)}"
+        )

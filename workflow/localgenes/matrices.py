@@ -111,7 +111,9 @@ def cell_totals(matrix: sparse.csr_matrix) -> np.ndarray:
 
 
 @njit(nogil=True, cache=True)
-def _times_dense(starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
+def _times_dense(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, out: np.ndarray
+) -> None:
     width = dense.shape[1]
     for row in range(len(out)):
         for at in range(0, width, LANES):
@@ -130,7 +132,9 @@ def times_dense(matrix: sparse.csr_matrix, dense: np.ndarray, threads: int | Non
     out = np.empty((matrix.shape[0], width), np.float32)
 
     def multiply(rows: slice) -> None:
-        _times_dense(matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data, wide, out[rows])
+        _times_dense(
+            matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data, wide, out[rows]
+        )
 
     for_each(multiply, spans(len(out), 256), threads)
     return out[:, :count]

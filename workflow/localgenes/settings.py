@@ -6,7 +6,7 @@ The Python API, the config schema and the reference in the docs all come from he
 import os
 import textwrap
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -28,7 +28,7 @@ def _path_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """One name may stand for a list of one, and YAML's unquoted true is the label True."""
     items = [value] if isinstance(value, str | int | float) else value
     return (
@@ -38,7 +38,7 @@ def _as_list(value: Any) -> Any:
     )
 
 
-Names = Annotated[list[str], BeforeValidator(_as_list)]
+Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Settings(BaseModel):
@@ -74,7 +74,7 @@ class Settings(BaseModel):
             elif field := section.model_fields.get(part):
                 members = (field.annotation, *get_args(field.annotation))
                 inner = [m for m in members if isinstance(m, type) and issubclass(m, Settings)]
-                keyed = getattr(field.annotation, "__origin__", None) is dict
+                keyed = get_origin(field.annotation) is dict
                 section = inner[0] if inner else Settings
             elif problem["type"] != "extra_forbidden":
                 break
@@ -179,7 +179,7 @@ class GraphSettings(Settings):
 
 
 class LmdSettings(Settings):
-    """Which genes LMD scores."""
+    """Which genes LMD scores, and against how large a null."""
 
     min_cells: int = Field(default=10, ge=0)
     """Score genes detected in more cells than this."""
@@ -187,8 +187,9 @@ class LmdSettings(Settings):
     """Score genes detected in less than this share of the cells."""
     include_bounds: bool = False
     """Also score genes exactly at either bound, as the LMD paper's marrow figures do."""
-    permutations: Literal[0] = 0
-    """Shuffles for a null distribution. 0 gives the paper's score alone."""
+    permutations: Literal[0] | Annotated[int, Field(ge=200, le=10**6)] = 4000
+    """Shuffled genes behind `excess` and the p-values, which are at least 1 / (this + 1).
+    0 gives the paper's score alone."""
 
 
 class ModuleSettings(Settings):
@@ -208,24 +209,40 @@ class ModuleSettings(Settings):
     """Bootstrap resamples of the cells behind each module's `stability`; 0 leaves it out."""
 
 
-class GeneSelectionSettings(Settings):
-    """Which genes DiCoLo tests."""
-
-    variable_genes: int = Field(default=500, ge=0, le=MAX_PAIRWISE_GENES // 2)
-    """How many of the most variable genes each condition contributes. Time grows with its square."""
-    min_share: Share = 0.005
-    """Contribute only genes detected in more than this share of a condition's cells."""
-    max_share: Share = 0.5
-    """Contribute only genes detected in less than this share of a condition's cells."""
-
-
-class CellCostSettings(Settings):
-    """The cost of moving expression between the cells of one condition."""
+class EmbeddingSettings(Settings):
+    """Where DiCoLo places the cells of each condition."""
 
     embedding: str = "X_pca"
     """The coordinates to start from, as `graph.embedding`. An integrated one is not needed."""
     pcs: int = Field(default=10, ge=2)
     """How many leading columns of `X_pca` or `X_pca_input` to use. Other embeddings are used whole."""
+
+
+class HoldoutSettings(Settings):
+    """Which cells DiCoLo keeps aside."""
+
+    holdout: Literal[0] | Annotated[float, Field(ge=0.1, le=0.5)] = 0.25
+    """The share of each sample's cells that test the modules, and take no part in finding them.
+    0 uses all cells for finding, as the paper does, and gives no p-values."""
+
+
+class GeneSelectionSettings(HoldoutSettings, EmbeddingSettings):
+    """Which genes DiCoLo tests."""
+
+    screened_genes: int = Field(default=2500, ge=0, le=MAX_PAIRWISE_GENES)
+    """How many of each condition's most localized genes are screened for a shortlist, which is
+    tested with the variable genes. 0 is the paper's selection, which misses most weak modules."""
+    variable_genes: int = Field(default=500, ge=0, le=4000)
+    """How many of the most variable genes each condition contributes. Time grows with its square."""
+    min_share: Share = 0.005
+    """Contribute only genes detected in more than this share of a condition's cells."""
+    max_share: float = Field(default=0.5, gt=0, le=1)
+    """Contribute only genes detected in less than this share of a condition's cells."""
+
+
+class CellCostSettings(EmbeddingSettings):
+    """The cost of moving expression between the cells of one condition."""
+
     diffusion_components: int = Field(default=10, ge=0, le=50)
     """Dimensions of the diffusion map; 0 builds the graph on the embedding itself."""
     neighbors: int = Field(default=10, ge=2, le=200)
@@ -249,7 +266,40 @@ class OperatorSettings(Settings):
     """The neighbour whose distance sets each gene's kernel width."""
     max_fdr: float = Field(default=0.2, gt=0, le=1)
     """Select genes whose local fdr is below both this and the component's expected fdr."""
+    min_size: int = Field(default=5, ge=2)
+    """The fewest genes in a module."""
+    deep_split: int = Field(default=0, ge=0, le=4)
+    """From 0 to 4: higher values cut the tree into more and smaller modules."""
 
 
-class DicoloSettings(OperatorSettings, CellCostSettings, GeneSelectionSettings):
+class ComparisonSettings(OperatorSettings, HoldoutSettings, EmbeddingSettings):
+    """All that follows transport."""
+
+    min_cells: int = Field(default=8, ge=0)
+    """In each direction, a gene needs this many discovery cells in that condition (at most 6 if
+    the screen chose it, none if included). Rarer ones coincide by chance, and get a loading of 0."""
+    prune: bool = True
+    """Drop from each module the genes that follow it about as well in the other condition."""
+
+
+class DicoloSettings(ComparisonSettings, CellCostSettings, GeneSelectionSettings):
     """DiCoLo, for every contrast."""
+
+    procedure: Literal["default", "paper"] = "default"
+    """`paper` makes `screened_genes`, `holdout` and `min_cells` default to 0, and `prune` to false."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_published(cls, values: Any) -> Any:
+        if isinstance(values, Mapping) and values.get("procedure") == "paper":
+            return {"screened_genes": 0, "holdout": 0, "min_cells": 0, "prune": False, **values}
+        return values
+
+
+class TermSettings(Settings):
+    """Which gene sets are tested."""
+
+    min_genes: Positive = 3
+    """Test the sets that have at least this many of the tested genes."""
+    max_genes: Positive = 2000
+    """Test the sets that have at most this many of the tested genes."""

@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.errors import InputError
-from localgenes.matrices import as_expression, gene_sums
+from localgenes.matrices import as_expression, gene_sums, with_values
 from localgenes.preprocessing.pipeline import preprocess
 
 _MAX_BACKGROUND = 0.3
@@ -26,6 +26,13 @@ def random_halves(raw: AnnData, seed: int) -> tuple[AnnData, AnnData]:
     """Two disjoint halves of the cells, which differ by chance alone."""
     in_first = np.random.default_rng(seed).permutation(raw.n_obs) < raw.n_obs // 2
     return raw[in_first].copy(), raw[~in_first].copy()
+
+
+def thinned(raw: AnnData, share: float, seed: int) -> AnnData:
+    """The cells as if sequenced less deeply: each count is kept with chance `share`."""
+    counts = as_expression(raw.X)
+    kept = np.random.default_rng(seed).binomial(np.rint(counts.data).astype(np.int64), share)
+    return AnnData(as_expression(with_values(counts, kept)), raw.obs.copy(), raw.var.copy())
 
 
 def plant_module(

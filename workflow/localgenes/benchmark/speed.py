@@ -18,10 +18,11 @@ from threadpoolctl import threadpool_limits
 
 import localgenes as lg
 from localgenes.benchmark.plain import dense_lmd_profiles, pot_distances
-from localgenes.differential.selection import select_genes
+from localgenes.differential.condition import Condition
+from localgenes.differential.selection import variable_genes
 from localgenes.parallel import thread_count
 from localgenes.settings import DicoloSettings
-from localgenes.transport.cost import cell_cost, metacell_expression
+from localgenes.transport.cost import cell_cost
 from localgenes.transport.pairs import Transport
 
 Result = TypeVar("Result")
@@ -70,9 +71,8 @@ def _transport_problem(path: Path) -> tuple[np.ndarray, np.ndarray]:
             return np.ascontiguousarray(stored["expression"]), np.ascontiguousarray(stored["cost"])
     adata, settings = lg.preprocess(lg.read(path)), DicoloSettings()
     metacell, cost = cell_cost(adata, settings)
-    return metacell_expression(
-        adata, select_genes(adata, adata, settings), metacell
-    ).toarray(), cost
+    condition = Condition(adata, holdout=0, seed=0)
+    return condition.on_metacells(variable_genes(condition, settings), metacell).toarray(), cost
 
 
 def time_transport(path: Path, threads: int) -> dict[str, float]:
@@ -96,7 +96,24 @@ def time_transport(path: Path, threads: int) -> dict[str, float]:
     }
 
 
-STAGES = {"lmd": time_lmd, "transport": time_transport}
+def time_modules(path: Path, threads: int) -> dict[str, float]:
+    """ALRA, distances, modules and activity for the 800 best genes, and LMD's null."""
+    adata = lg.preprocess(lg.read(path), threads=threads)
+    _, score_alone = timed(lambda: lg.lmd(adata, permutations=0, threads=threads), 2)
+    markers, with_null = timed(lambda: lg.lmd(adata, threads=threads), 2)
+    modules, finding = timed(lambda: lg.find_modules(adata, markers, top=800, threads=threads), 2)
+    _, activity = timed(lambda: lg.module_activity(adata, modules, threads=threads), 2)
+    return {
+        "cells": adata.n_obs,
+        "null_cost": with_null / score_alone,
+        "modules": modules["module"].nunique(),
+        "finding_seconds": finding,
+        "activity_seconds": activity,
+        "peak_gb": peak_gigabytes(),
+    }
+
+
+STAGES = {"lmd": time_lmd, "modules": time_modules, "transport": time_transport}
 
 
 def main(arguments: list[str] | None = None) -> None:

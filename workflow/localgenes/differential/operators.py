@@ -20,14 +20,20 @@ class Spectrum(NamedTuple):
     vectors: np.ndarray
 
 
-def gene_operator(distances: np.ndarray, neighbors: int) -> Spectrum:
-    """The spectrum of A^-1/2 K A^-1/2, where K is an adaptive Gaussian kernel with row sums A."""
+def normalized_kernel(distances: np.ndarray, neighbors: int) -> np.ndarray:
+    """A^-1/2 K A^-1/2, where K is an adaptive Gaussian kernel with row sums A."""
     neighbor = min(neighbors, len(distances) - 1)
     widths = kernel_widths(np.partition(distances, neighbor, axis=1)[:, neighbor])
-    kernel = np.exp(-((distances / widths[:, None]) ** 2))
+    # The limit keeps denormal numbers, which are slow, out of the products.
+    kernel = np.exp(-np.minimum((distances / widths[:, None]) ** 2, 40))
     kernel = (kernel + kernel.T) / 2
     scale = kernel.sum(axis=1) ** -0.5
-    values, vectors = linalg.eigh(kernel * scale * scale[:, None], driver="evd")
+    return kernel * scale * scale[:, None]
+
+
+def gene_operator(distances: np.ndarray, neighbors: int) -> Spectrum:
+    """The spectrum of `normalized_kernel`, made positive."""
+    values, vectors = linalg.eigh(normalized_kernel(distances, neighbors), driver="evd")
     return Spectrum(np.maximum(values[::-1], _LEAST_EIGENVALUE), vectors[:, ::-1])
 
 

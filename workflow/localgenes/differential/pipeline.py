@@ -5,10 +5,12 @@ from typing import Any
 
 from anndata import AnnData
 
-from localgenes.differential.components import Components, compare_conditions
+from localgenes.differential.condition import Condition
+from localgenes.differential.result import DicoloResult, find_differences
 from localgenes.differential.selection import select_genes
+from localgenes.errors import concerning
 from localgenes.settings import DicoloSettings, takes
-from localgenes.transport.cost import cell_cost, metacell_expression
+from localgenes.transport.cost import cell_cost
 from localgenes.transport.pairs import transport_distances
 
 
@@ -18,16 +20,41 @@ def dicolo(
     second: AnnData,
     *,
     include: Iterable[str] = (),
+    names: tuple[str, str] = ("first", "second"),
     seed: int = 0,
     threads: int | None = None,
     **settings: Any,
-) -> Components:
-    """Find genes that co-localize in the first condition and not in the second."""
+) -> DicoloResult:
+    """Find genes that co-localize in the first condition and not in the second.
+
+    Genes are compared by optimal transport over each condition's own cell graph, so the
+    conditions need no integration. Modules are found on three quarters of the cells, and
+    tested on the rest.
+
+    Parameters
+    ----------
+    first, second
+        Each condition, preprocessed on its own. To use replicates, `pool` them first.
+    include
+        Genes to test whatever the selection says.
+    names
+        What to call the conditions in the tables.
+    threads
+        How many threads to use; by default, all cores. Results do not depend on it.
+
+    Returns
+    -------
+    The tables `genes` and `modules`, and more; `reverse` has the same for `second`.
+    """
     options = DicoloSettings.of(settings)
-    genes = select_genes(first, second, options, include)
-    distances = []
-    for adata in (first, second):
-        metacell, cost = cell_cost(adata, options, seed=seed, threads=threads)
-        expression = metacell_expression(adata, genes, metacell)
-        distances.append(transport_distances(expression, cost, threads=threads))
-    return compare_conditions(distances[0], distances[1], genes, options, threads)
+    conditions, costs = [], []
+    for name, adata in zip(names, (first, second), strict=True):
+        with concerning(f"condition '{name}'"):
+            conditions.append(Condition(adata, options.holdout, seed, name))
+            costs.append(cell_cost(adata, options, seed=seed, threads=threads))
+    tested = select_genes(conditions, costs, options, include, threads)
+    distances = [
+        transport_distances(condition.on_metacells(tested.index, metacell), cost, threads=threads)
+        for condition, (metacell, cost) in zip(conditions, costs, strict=True)
+    ]
+    return find_differences(conditions, distances, tested, options, threads)

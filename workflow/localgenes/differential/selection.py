@@ -1,57 +1,59 @@
 """The genes that a contrast tests."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from localgenes.errors import InputError, listing, suggestion
-from localgenes.matrices import as_expression, gene_sums
+from localgenes.differential.condition import Condition
+from localgenes.differential.screen import shortlist
+from localgenes.errors import InputError, listing, require_known
+from localgenes.matrices import gene_sums
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.variable import most_variable, standardized_variance
 from localgenes.settings import MAX_PAIRWISE_GENES, GeneSelectionSettings
+from localgenes.transport.cost import CellCost
 
 log = logging.getLogger(__name__)
 MIN_GENES = 20
 
 
-def _candidates(adata: AnnData, settings: GeneSelectionSettings) -> tuple[pd.Index, pd.Index]:
-    """A condition's variable genes, and all the genes that it detects."""
-    if not adata.var_names.is_unique:
-        repeated = adata.var_names[adata.var_names.duplicated()]
-        raise InputError(f"gene names repeat: {listing(repeated)}. Call var_names_make_unique().")
-    share = gene_sums(as_expression(adata.X)).detected / adata.n_obs
+def variable_genes(condition: Condition, settings: GeneSelectionSettings) -> pd.Index:
+    """The most variable of the genes within the limits of detection, in the discovery cells."""
+    share = gene_sums(condition.discovery).detected / condition.discovery.shape[0]
     eligible = np.flatnonzero((share > settings.min_share) & (share < settings.max_share))
     # As in the authors' code, the trend of variance on mean is fitted to these genes alone.
     if settings.variable_genes < len(eligible):
-        variance = standardized_variance(counts_of(adata)[:, eligible])
+        variance = standardized_variance(
+            counts_of(condition.adata)[:, eligible][~condition.held_out]
+        )
         eligible = eligible[most_variable(variance, settings.variable_genes)]
-    return adata.var_names[eligible], adata.var_names[share > 0]
+    return condition.adata.var_names[eligible]
 
 
 def select_genes(
-    first: AnnData, second: AnnData, settings: GeneSelectionSettings, include: Iterable[str] = ()
-) -> pd.Index:
-    """Both conditions' variable genes and `include`, less those that either does not detect.
+    conditions: Sequence[Condition],
+    costs: Sequence[CellCost],
+    settings: GeneSelectionSettings,
+    include: Iterable[str] = (),
+    threads: int | None = None,
+) -> pd.DataFrame:
+    """The two conditions' variable and shortlisted genes and `include`, if both detect them.
 
-    The result is sorted, so that it does not depend on which condition comes first.
+    By gene, which of `variable`, `screened` and `included` it is. The genes are sorted, so
+    the result does not depend on which condition comes first. Only the screen needs `costs`.
     """
     wanted = pd.Index([include] if isinstance(include, str) else list(include), dtype=object)
-    known = first.var_names.union(second.var_names)
-    if len(unknown := wanted.difference(known)):
-        raise InputError(
-            f"`include` names genes that neither condition has: {listing(unknown)}. "
-            + suggestion(str(unknown[0]), known)
-        )
-    (variable, detected), (other_variable, other_detected) = (
-        _candidates(adata, settings) for adata in (first, second)
-    )
-    shared = detected.intersection(other_detected)
+    first, second = conditions
+    require_known("`include`", wanted, first.adata.var_names.union(second.adata.var_names))
+    shared = first.detected.intersection(second.detected)
     if len(lost := wanted.difference(shared)):
         log.warning(f"Not detected in one condition, so with no place to compare: {listing(lost)}")
-    genes = variable.union(other_variable).union(wanted).intersection(shared).unique().sort_values()
+    variable = variable_genes(first, settings).union(variable_genes(second, settings))
+    screens = settings.screened_genes and len(shared) >= MIN_GENES
+    screened = shortlist(conditions, costs, shared, settings, threads) if screens else shared[:0]
+    genes = variable.union(screened).union(wanted).intersection(shared).unique().sort_values()
     if len(genes) < MIN_GENES:
         raise InputError(
             f"too few genes: {len(genes)} can be tested, of {len(shared):,} detected in both "
@@ -64,4 +66,7 @@ def select_genes(
             "Shorten `include`, or lower `variable_genes`."
         )
     log.info(f"Testing {len(genes):,} of the {len(shared):,} genes detected in both conditions")
-    return genes.rename("gene")
+    sources = {"variable": variable, "screened": screened, "included": wanted}
+    return pd.DataFrame(
+        {name: genes.isin(source) for name, source in sources.items()}, genes.rename("gene")
+    )

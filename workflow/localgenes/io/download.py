@@ -7,7 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import requests
-from tenacity import before_sleep_log, retry, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import (
+    before_sleep_log,
+    retry,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+)
 
 from localgenes.errors import InputError
 

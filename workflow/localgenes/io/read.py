@@ -50,8 +50,8 @@ def _explaining(path: Path) -> Iterator[None]:
 def _open(location: Location, options: ReadSettings, files: ExitStack) -> Stored:
     path = location.matrix
     suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
-    if location.genes:
-        return tenx.read_matrix_market(location)
+    if location.genes and location.barcodes:
+        return tenx.read_matrix_market(path, location.genes, location.barcodes)
     if suffix in _R_SUFFIXES:
         from localgenes.io.seurat import read_seurat
 

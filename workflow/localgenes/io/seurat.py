@@ -138,7 +138,7 @@ def _layer(
 
     def glimpse() -> np.ndarray:
         node = parts[0][0]
-        values = _slots(node).get("x", node).value
+        values: Any = _slots(node).get("x", node).value
         return (
             np.asarray(values[:: 1 + len(values) // 10**6])
             if isinstance(values, np.ndarray)

@@ -3,9 +3,24 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-_NAMES = ("gene", "cell", "sample", "condition", "donor", "label", "term")
+_NAMES = (
+    "gene",
+    "cell",
+    "sample",
+    "condition",
+    "donor",
+    "label",
+    "term",
+    "match",
+    "only_in_condition",
+    "localized_in",
+    "top_genes",
+    "collection",
+    "flags",
+)
 
 
 def write_table(table: pd.DataFrame, path: str | Path, *, index: bool = True) -> None:
@@ -13,11 +28,14 @@ def write_table(table: pd.DataFrame, path: str | Path, *, index: bool = True) ->
     table.to_csv(path, sep="\t", index=index, lineterminator="\n")
 
 
-def read_table(path: str | Path, *, index: bool = True) -> pd.DataFrame:
+def read_table(
+    path: str | Path, *, index: bool = True, columns: list[str] | None = None
+) -> pd.DataFrame:
     """Read what `write_table` wrote. Names such as 001 and NA stay text."""
     table = pd.read_csv(
         path,
         sep="\t",
+        usecols=columns,
         dtype=dict.fromkeys(_NAMES, str),
         keep_default_na=False,
         na_values=[""],
@@ -42,3 +60,15 @@ def read_h5ad(path: str | Path, *elements: str) -> Any:
     with h5py.File(path) as file:
         wanted = [name for name in ("obs", "var", *elements) if name in file]
         return anndata.AnnData(**{name: anndata.io.read_elem(file[name]) for name in wanted})
+
+
+def write_distances(distances: pd.DataFrame, path: str | Path) -> None:
+    """Write a square table of distances between genes, as the arrays `genes` and `distances`."""
+    np.savez(path, genes=distances.index.to_numpy(str), distances=distances.to_numpy())
+
+
+def read_distances(path: str | Path) -> pd.DataFrame:
+    """Read what `write_distances` wrote."""
+    with np.load(path) as stored:
+        genes = pd.Index(stored["genes"].tolist(), name="gene")
+        return pd.DataFrame(stored["distances"], genes, genes)

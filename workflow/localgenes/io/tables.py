@@ -1,6 +1,7 @@
 """Count tables and tables of cell metadata, as text."""
 
 import csv
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -76,7 +77,7 @@ def _describe_bad_row(block: list[tuple[int, str]], delimiter: str, width: int, 
             try:
                 float(cell.replace(",", ".") if delimiter == ";" else cell)
             except ValueError:
-                return f"line {number} has '{cell}' where a number belongs. Write plain numbers, and 0 for none."
+                return f"line {number} has '{cell}' where a count belongs. Write plain numbers."
     return f"lines {block[0][0]} to {block[-1][0]} are not all numbers. Write plain numbers."
 
 
@@ -85,8 +86,9 @@ def _body(path: Path, shape: _Shape, labels: int) -> tuple[list[list[str]], spar
     delimiter, width = shape.delimiter, len(shape.first_row)
     names: list[list[str]] = [[] for _ in range(labels)]
 
-    def keeper(column: list[str]) -> object:
-        return lambda name: column.append(name.strip().strip('"')) or 0  # type: ignore[func-returns-value]
+    def keep(column: list[str], name: str) -> int:
+        column.append(name.strip().strip('"'))
+        return 0
 
     rows = (row for row in _lines(path) if row[0] > shape.header_line)
     blocks = []
@@ -98,7 +100,7 @@ def _body(path: Path, shape: _Shape, labels: int) -> tuple[list[list[str]], spar
                 np.float32,
                 comments=None,
                 delimiter=None if delimiter == " " else delimiter,
-                converters=dict(enumerate(map(keeper, names))),
+                converters={k: functools.partial(keep, column) for k, column in enumerate(names)},
                 quotechar='"',
                 ndmin=2,
             ).reshape(len(block), width)

@@ -9,7 +9,6 @@ import pandas as pd
 import scipy.io
 
 from localgenes.errors import InputError, listing, suggestion
-from localgenes.io.locate import Location
 from localgenes.io.stored import Layer, Stored
 from localgenes.matrices import as_sparse
 
@@ -21,13 +20,12 @@ def _names(path: Path, expected: int) -> pd.DataFrame:
     return table.iloc[1:] if len(table) == expected + 1 else table
 
 
-def read_matrix_market(location: Location) -> Stored:
+def read_matrix_market(path: Path, genes: Path, cells: Path) -> Stored:
     """A genes-by-cells .mtx file with its lists of genes and barcodes."""
-    assert location.genes and location.barcodes
-    matrix = scipy.io.mmread(location.matrix, spmatrix=True).T
+    matrix = scipy.io.mmread(path, spmatrix=True).T
     barcodes, features = (
-        _names(location.barcodes, matrix.shape[0]),
-        _names(location.genes, matrix.shape[1]),
+        _names(cells, matrix.shape[0]),
+        _names(genes, matrix.shape[1]),
     )
     shape = len(barcodes), len(features)
     if matrix.shape != shape and matrix.shape != shape[::-1]:

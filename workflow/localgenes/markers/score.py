@@ -15,8 +15,10 @@ from localgenes.graph.build import cell_graph, checked_graph, embedding_of
 from localgenes.graph.join import join_at_median_weight
 from localgenes.knee import knee_index
 from localgenes.markers.diffusion import Diffusion
+from localgenes.markers.null import DepthNull, significance
 from localgenes.matrices import as_expression, gene_sums
 from localgenes.parallel import in_threads, serial_blas, spans
+from localgenes.preprocessing.normalize import depth_of
 from localgenes.progress import tracked
 from localgenes.settings import LmdSettings, takes
 from localgenes.simd import LANES
@@ -45,15 +47,20 @@ def _weighted_sums(starts: np.ndarray, weights: np.ndarray, values: np.ndarray) 
     return sums
 
 
-def block_profiles(diffusion: Diffusion, expression: sparse.csc_matrix) -> np.ndarray:
-    """KL(rho || P^t rho) / KL(rho || uniform) for up to `LANES` genes: (genes, times)."""
+def as_masses(expression: sparse.csc_matrix) -> sparse.csc_matrix:
+    """Each gene scaled to sum 1."""
     starts = expression.indptr
     totals = np.add.reduceat(expression.data, starts[:-1], dtype=np.float64)
-    mass = (expression.data / np.repeat(totals, np.diff(starts))).astype(np.float32)
-    mass = np.maximum(mass, np.float32(1e-30))
-    ratios = diffusion.spread(
-        sparse.csc_matrix((mass, expression.indices, starts), expression.shape)
+    mass = np.maximum(expression.data / np.repeat(totals, np.diff(starts)), 1e-30).astype(
+        np.float32
     )
+    return sparse.csc_matrix((mass, expression.indices, starts), expression.shape)
+
+
+def block_profiles(diffusion: Diffusion, genes: sparse.csc_matrix) -> np.ndarray:
+    """KL(rho || P^t rho) / KL(rho || uniform) for up to `LANES` genes of sum 1: (genes, times)."""
+    starts, mass = genes.indptr, genes.data
+    ratios = diffusion.spread(genes)
     divergence = _weighted_sums(
         starts, mass, np.log(np.divide(mass, ratios, out=ratios), out=ratios)
     )
@@ -62,15 +69,51 @@ def block_profiles(diffusion: Diffusion, expression: sparse.csc_matrix) -> np.nd
     return np.divide(divergence, limit, out=np.ones_like(divergence), where=limit > 1e-5)
 
 
-def diffusion_profiles(
-    diffusion: Diffusion, expression: sparse.csc_matrix, genes: np.ndarray, threads: int | None
-) -> np.ndarray:
-    """`block_profiles` for any number of the columns of `expression`."""
-    blocks = [genes[span] for span in spans(len(genes), LANES)]
-    profiles = in_threads(
-        lambda block: block_profiles(diffusion, expression[:, block]), blocks, threads
+def score_expression(
+    expression: sparse.csr_matrix,
+    names: pd.Index,
+    graph: sparse.csr_matrix,
+    depth: np.ndarray,
+    options: LmdSettings,
+    seed: int,
+    threads: int | None,
+) -> Markers:
+    """LMD on checked arrays: log-normalized expression, a joined graph, and each cell's depth."""
+    detected = gene_sums(expression).detected
+    scored = _scored_genes(detected, expression.shape[0], options)
+    diffusion, null, columns = Diffusion(graph, threads), DepthNull(depth, seed), expression.tocsc()
+
+    def measure(genes: np.ndarray, unit: str, shuffle: bool) -> tuple[np.ndarray, ...]:
+        def block(span: slice) -> tuple[np.ndarray, np.ndarray]:
+            mass = as_masses(columns[:, genes[span]])
+            mass = null.shuffled(mass, span.start) if shuffle else mass
+            return block_profiles(diffusion, mass), null.traits(
+                mass
+            ) if options.permutations else np.empty((0, 0))
+
+        blocks = spans(len(genes), LANES)
+        parts = tracked(
+            in_threads(block, blocks, threads), [span.stop - span.start for span in blocks], unit
+        )
+        return tuple(map(np.vstack, zip(*parts, strict=True)))
+
+    profiles, traits = measure(scored, "genes", shuffle=False)
+    scores = profiles.sum(axis=1)
+    order = np.argsort(scores, kind="stable")
+    rank = np.argsort(order) + 1
+    selected = rank <= knee_index(scores[order]) + 1
+    log.info(f"{selected.sum():,} genes are selected by the knee")
+    table = pd.DataFrame(
+        {"score": scores, "rank": rank, "selected": selected, "n_cells": detected[scored]}
     )
-    return np.vstack(list(tracked(profiles, list(map(len, blocks)), "genes")))
+    if options.permutations:
+        templates = np.resize(np.random.default_rng(seed).permutation(scored), options.permutations)
+        null_profiles, null_traits = measure(templates, "shuffled genes", shuffle=True)
+        table = table.join(significance(scores, traits, null_profiles.sum(axis=1), null_traits))
+    ranked = names[scored[order]].rename("gene")
+    return Markers(
+        table.iloc[order].set_axis(ranked), pd.DataFrame(profiles[order], ranked, diffusion.times)
+    )
 
 
 def _scored_genes(detected: np.ndarray, cells: int, options: LmdSettings) -> np.ndarray:
@@ -99,36 +142,19 @@ def _usable_graph(adata: AnnData, graph: Any, threads: int | None) -> sparse.csr
 @takes(LmdSettings)
 @serial_blas
 def lmd_with_profiles(
-    adata: AnnData, *, graph: Any = None, threads: int | None = None, **settings: Any
+    adata: AnnData, *, graph: Any = None, seed: int = 0, threads: int | None = None, **settings: Any
 ) -> Markers:
     """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
     options = LmdSettings.of(settings)
-    expression = as_expression(adata.X)
-    detected = gene_sums(expression).detected
-    scored = _scored_genes(detected, adata.n_obs, options)
-    diffusion = Diffusion(_usable_graph(adata, graph, threads), threads)
-    profiles = diffusion_profiles(diffusion, expression.tocsc(), scored, threads)
-
-    scores = profiles.sum(axis=1)
-    order = np.argsort(scores, kind="stable")
-    names = adata.var_names[scored[order]].rename("gene")
-    rank = np.arange(1, len(order) + 1)
-    genes = pd.DataFrame(
-        {
-            "score": scores[order],
-            "rank": rank,
-            "selected": rank <= knee_index(scores[order]) + 1,
-            "n_cells": detected[scored[order]],
-        },
-        index=names,
+    expression, graph = as_expression(adata.X), _usable_graph(adata, graph, threads)
+    return score_expression(
+        expression, adata.var_names, graph, depth_of(adata), options, seed, threads
     )
-    log.info(f"{genes['selected'].sum():,} genes are selected by the knee")
-    return Markers(genes, pd.DataFrame(profiles[order], names, diffusion.times))
 
 
 @takes(LmdSettings)
 def lmd(
-    adata: AnnData, *, graph: Any = None, threads: int | None = None, **settings: Any
+    adata: AnnData, *, graph: Any = None, seed: int = 0, threads: int | None = None, **settings: Any
 ) -> pd.DataFrame:
     """Rank genes by how tightly they localize on the cell graph (Li et al. 2025).
 
@@ -149,5 +175,7 @@ def lmd(
     -------
     A row per gene, best first: `score` (lower is more localized), `rank` (from 1),
     `selected` (up to the knee of the scores) and `n_cells` (the cells that detect it).
+    Unless `permutations` is 0, also `excess` (how far the score is below that of a gene
+    that follows only the cells' depth), and its `p_value` and `q_value`.
     """
-    return lmd_with_profiles(adata, graph=graph, threads=threads, **settings).genes
+    return lmd_with_profiles(adata, graph=graph, seed=seed, threads=threads, **settings).genes

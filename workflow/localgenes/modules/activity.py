@@ -23,8 +23,15 @@ def gene_sets_of(modules: pd.DataFrame | GeneSets) -> dict[Hashable, list[str]]:
     """Genes by module, from a table by gene with the column `module`, or from a mapping."""
     if isinstance(modules, pd.DataFrame):
         table = modules.set_index("gene") if "gene" in modules else modules
-        return {name: list(part.index) for name, part in table.groupby("module", observed=True)}
-    return {name: [genes] if isinstance(genes, str) else list(genes) for name, genes in modules.items()}
+        return {
+            name: list(part.index)
+            for name, part in table.groupby(
+                "module", observed=True, sort=pd.api.types.is_numeric_dtype(table["module"])
+            )
+        }
+    return {
+        name: [genes] if isinstance(genes, str) else list(genes) for name, genes in modules.items()
+    }
 
 
 def module_activity(
@@ -49,7 +56,9 @@ def module_activity(
     sets = gene_sets_of(modules)
     wanted = pd.Index(sorted({gene for genes in sets.values() for gene in genes}), dtype=object)
     present = wanted[wanted.isin(adata.var_names)]
-    log.info(f"{len(present):,} of the {len(wanted):,} genes of {len(sets)} modules are in the data")
+    log.info(
+        f"{len(present):,} of the {len(wanted):,} genes of {len(sets)} modules are in the data"
+    )
     if len(wanted) and not len(present):
         raise InputError(
             f"the data have none of the modules' genes ({listing(wanted[:3])}); they have "

@@ -81,7 +81,9 @@ class Denoised:
         count = np.count_nonzero(kept, axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = (values * kept).sum(axis=1) / count
-            variance = (((values - mean[:, None].astype(np.float32)) * kept) ** 2).sum(axis=1) / (count - 1)
+            variance = (((values - mean[:, None].astype(np.float32)) * kept) ** 2).sum(axis=1) / (
+                count - 1
+            )
         return np.stack([floor, mean, np.sqrt(variance)]).astype(np.float32)
 
     def block(self, cells: slice) -> np.ndarray:

@@ -21,7 +21,9 @@ def cell_cycle(adata: AnnData, *, seed: int = 0, threads: int | None = None) -> 
     computed from the cycle's genes alone.
     """
     expression = as_expression(adata.X)
-    table = cycle_phases(expression, adata.var_names, seed).set_index(adata.obs_names.rename("cell"))
+    table = cycle_phases(expression, adata.var_names, seed).set_index(
+        adata.obs_names.rename("cell")
+    )
     genes = np.concatenate(list(cycle_genes(adata.var_names).values()))
     points = principal_components(expression[:, genes], _COMPONENTS, threads=threads).coordinates
     table[["cycle 1", "cycle 2"]] = neighbor_layout(points, seed, threads)

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import linalg
 
-from localgenes.errors import InputError, listing
+from localgenes.errors import InputError, require_known
 from localgenes.matrices import as_expression
 from localgenes.modules.alra import Denoised
 from localgenes.modules.treecut import cut_tree, members_of
@@ -29,14 +29,19 @@ class Modules(NamedTuple):
     distances: pd.DataFrame
 
 
-def jaccard_index(products: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
+def jaccard_index(
+    products: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray
+) -> np.ndarray:
     """p.q / (p.p + q.q - p.q), from inner products; 0 where both vectors are zero."""
     union = row_squares[:, None] + column_squares - products
     return np.divide(products, union, out=np.zeros_like(union), where=union > 0)
 
 
 def jaccard_distances(
-    block: Callable[[slice], np.ndarray], cells: int, threads: int | None, weights: np.ndarray | None = None
+    block: Callable[[slice], np.ndarray],
+    cells: int,
+    threads: int | None,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Distances between genes, each scaled to sum 1. `block` gives some cells' dense values."""
 
@@ -62,9 +67,13 @@ def jaccard_distances(
 def group_genes(distances: np.ndarray, settings: ModuleSettings) -> list[np.ndarray]:
     """Cut the tree, and drop the genes that load weakly on their module's first eigenvector."""
     modules = []
-    for members in members_of(cut_tree(distances, min_size=settings.min_size, deep_split=settings.deep_split)):
+    for members in members_of(
+        cut_tree(distances, min_size=settings.min_size, deep_split=settings.deep_split)
+    ):
         last = len(members) - 1
-        value, vector = linalg.eigh(1 - distances[np.ix_(members, members)], subset_by_index=(last, last))
+        value, vector = linalg.eigh(
+            1 - distances[np.ix_(members, members)], subset_by_index=(last, last)
+        )
         kept = members[np.abs(vector[:, 0]) * np.sqrt(value[0]) >= settings.min_loading]
         if len(kept) >= settings.min_size:
             modules.append(kept)
@@ -73,15 +82,19 @@ def group_genes(distances: np.ndarray, settings: ModuleSettings) -> list[np.ndar
 
 def _stability(modules: list[np.ndarray], again: list[np.ndarray], genes: int) -> np.ndarray:
     """For each module, its largest Jaccard overlap with a module of another run."""
-    first, second = (np.array([np.isin(np.arange(genes), m) for m in run], float).reshape(-1, genes) for run in (modules, again))
-    return jaccard_index(first @ second.T, first.sum(axis=1), second.sum(axis=1)).max(axis=1, initial=0)
+    first, second = (
+        np.array([np.isin(np.arange(genes), m) for m in run], float).reshape(-1, genes)
+        for run in (modules, again)
+    )
+    return jaccard_index(first @ second.T, first.sum(axis=1), second.sum(axis=1)).max(
+        axis=1, initial=0
+    )
 
 
 def _chosen_genes(adata: AnnData, markers: pd.DataFrame, top: int | None) -> pd.Index:
     ranked = markers.sort_values("rank", kind="stable") if "rank" in markers else markers
     genes = ranked.index[:top] if top else ranked.index[ranked["selected"].to_numpy(bool)]
-    if len(unknown := genes.difference(adata.var_names)):
-        raise InputError(f"the data lack the markers {listing(unknown)}. Use the data that `lmd` ranked.")
+    require_known("the table of markers", genes, adata.var_names)
     if len(genes) > MAX_PAIRWISE_GENES:
         raise InputError(
             f"{len(genes):,} genes are selected, and modules take up to {MAX_PAIRWISE_GENES:,}. Set `top`."
@@ -89,21 +102,20 @@ def _chosen_genes(adata: AnnData, markers: pd.DataFrame, top: int | None) -> pd.
     return genes.rename("gene")
 
 
-def gene_table(genes: pd.Index, modules: list[np.ndarray]) -> pd.DataFrame:
-    """Each assigned gene's module, numbered from 1 in the order of `modules`."""
-    numbers = np.arange(1, len(modules) + 1).repeat(list(map(len, modules)))
-    return pd.DataFrame({"module": numbers}, genes[np.concatenate([np.zeros(0, int), *modules])])
-
-
-def top_genes(genes: pd.Index, modules: list[np.ndarray]) -> list[str]:
-    """The first few genes of each module, for a table's cell."""
-    return [", ".join(genes[members[:_NAMED_GENES]]) for members in modules]
+def named_few(genes: pd.Index) -> str:
+    """A module's first few genes, for a table's cell."""
+    return ", ".join(genes[:_NAMED_GENES])
 
 
 @takes(ModuleSettings)
 @serial_blas
 def find_modules_in_detail(
-    adata: AnnData, markers: pd.DataFrame, *, seed: int = 0, threads: int | None = None, **settings: Any
+    adata: AnnData,
+    markers: pd.DataFrame,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    **settings: Any,
 ) -> Modules:
     """As `find_modules`, with a summary of each module and the distances between genes.
 
@@ -137,15 +149,23 @@ def find_modules_in_detail(
         pd.RangeIndex(1, len(modules) + 1, name="module"),
     )
     if options.resamples:
-        overlaps = list(in_threads(overlap, range(options.resamples), threads)) if modules else [[]]
-        summary["stability"] = np.mean(overlaps, axis=0)
-    summary["top_genes"] = top_genes(genes, modules)
-    return Modules(gene_table(genes, modules), summary, pd.DataFrame(distances, genes, genes))
+        overlaps = in_threads(overlap, range(options.resamples if modules else 0), threads)
+        summary["stability"] = sum(overlaps, np.zeros(len(modules))) / options.resamples
+    summary["top_genes"] = [named_few(genes[members]) for members in modules]
+    assigned = pd.DataFrame(
+        {"module": summary.index.repeat(sizes)}, genes[np.concatenate([sizes[:0], *modules])]
+    )
+    return Modules(assigned, summary, pd.DataFrame(distances, genes, genes))
 
 
 @takes(ModuleSettings)
 def find_modules(
-    adata: AnnData, markers: pd.DataFrame, *, seed: int = 0, threads: int | None = None, **settings: Any
+    adata: AnnData,
+    markers: pd.DataFrame,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    **settings: Any,
 ) -> pd.DataFrame:
     """Group the genes that `lmd` selected into modules, with no clustering of cells.
 

@@ -16,14 +16,20 @@ _LEAST_VARIANCE = 1e-10
 def _draw(cumulative: np.ndarray, first: int, last: int, rng: np.random.Generator) -> int:
     """The bin of a random cell among those in bins `first` to `last`."""
     low = cumulative[first - 1] if first else 0.0
-    return min(np.searchsorted(cumulative, low + rng.random() * (cumulative[last] - low), "right"), last)
+    return min(
+        np.searchsorted(cumulative, low + rng.random() * (cumulative[last] - low), "right"), last
+    )
 
 
 @njit(nogil=True, cache=True)
-def _kmeans(bins: np.ndarray, cumulative: np.ndarray, components: int, rng: np.random.Generator) -> np.ndarray:
+def _kmeans(
+    bins: np.ndarray, cumulative: np.ndarray, components: int, rng: np.random.Generator
+) -> np.ndarray:
     """Where each cluster's run of bins ends. An empty cluster restarts inside another."""
     count, value = bins[0], bins[1]
-    centres = np.array([value[_draw(cumulative, 0, len(value) - 1, rng)] for _ in range(components)])
+    centres = np.array(
+        [value[_draw(cumulative, 0, len(value) - 1, rng)] for _ in range(components)]
+    )
     ends = np.zeros(components + 1, np.int64)
     for _ in range(_KMEANS_STEPS + 1):
         centres.sort()
@@ -87,9 +93,15 @@ def _upper_group(means: np.ndarray) -> float:
     lows, centres, sizes = np.sort(means), np.sort(means), np.ones(len(means))
     while len(lows) > 2:
         k = np.argmin(centres[1:] - centres[:-1])
-        centres[k] = (centres[k] * sizes[k] + centres[k + 1] * sizes[k + 1]) / (sizes[k] + sizes[k + 1])
+        centres[k] = (centres[k] * sizes[k] + centres[k + 1] * sizes[k + 1]) / (
+            sizes[k] + sizes[k + 1]
+        )
         sizes[k] += sizes[k + 1]
-        lows, centres, sizes = np.delete(lows, k + 1), np.delete(centres, k + 1), np.delete(sizes, k + 1)
+        lows, centres, sizes = (
+            np.delete(lows, k + 1),
+            np.delete(centres, k + 1),
+            np.delete(sizes, k + 1),
+        )
     return lows[1] if len(lows) == 2 else np.inf
 
 
@@ -102,7 +114,9 @@ def _bins_that_are_on(bins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         shares, means = np.zeros((len(ends) - 1, size)), np.zeros(len(ends) - 1)
         for k in range(len(means)):
             shares[k, ends[k] : ends[k + 1]] = 1
-        criterion = len(means) * np.log(cumulative[-1]) - 2 * _expectation_maximization(bins, shares, means)
+        criterion = len(means) * np.log(cumulative[-1]) - 2 * _expectation_maximization(
+            bins, shares, means
+        )
         if criterion < least:
             least, best_means, best_shares = criterion, means, shares
     threshold = _upper_group(best_means[best_shares.sum(axis=1) > 0])

@@ -78,7 +78,9 @@ class _Cut:
                         for item in twig.items:
                             self.companions[item] = max(twig.born, self.companions.get(item, 0))
                     return self.absorb(sibling, twig)
-        parts = [[branch] if isinstance(branch, _Twig) else branch.clusters for branch in (small, large)]
+        parts = [
+            [branch] if isinstance(branch, _Twig) else branch.clusters for branch in (small, large)
+        ]
         return _Fork(parts[0] + parts[1], _size(small) + _size(large))
 
     def place_strays(self, labels: np.ndarray) -> np.ndarray:
@@ -131,7 +133,14 @@ def cut_tree(
     floor = heights[max(round(0.05 * len(heights)), 1) - 1]
     span = 0.99 * (heights.max() - floor)
     scatter = _CORE_SCATTER_BY_DEEP_SPLIT[deep_split]
-    cut = _Cut(distances, min_size, floor, floor + span, floor + scatter * span, 0.75 * (1 - scatter) * span)
+    cut = _Cut(
+        distances,
+        min_size,
+        floor,
+        floor + span,
+        floor + scatter * span,
+        0.75 * (1 - scatter) * span,
+    )
     below = tree[heights <= cut.height]
     if len(below) < min_size:
         return labels

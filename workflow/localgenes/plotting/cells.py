@@ -7,19 +7,30 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from localgenes.plotting.style import INTENSITY, notice, panels, plot, shortened
+from localgenes.plotting.style import (
+    ACCENT,
+    INTENSITY,
+    MUTED,
+    SECOND,
+    notice,
+    panels,
+    plot,
+    shortened,
+)
 
 _MOST_POINTS = 8000
 _PIXELS = 130
 
 
-def paint_cells(axes: Axes, xy: np.ndarray, values: np.ndarray, title: str) -> None:
+def paint_cells(
+    axes: Axes, xy: np.ndarray, values: np.ndarray, title: str, inches: float = 1.9
+) -> None:
     """Colour cells by values from 0 to 1. Many cells become an image of local means."""
     placed = np.isfinite(xy).all(axis=1)
-    xy, values = xy[placed], values[placed]
+    xy, values = xy[placed], np.nan_to_num(values[placed])
     if len(xy) <= _MOST_POINTS:
         order = np.argsort(values, kind="stable")
-        size = np.clip(3500 / len(xy), 1.2, 14)
+        size = np.clip(1000 * inches**2 / max(len(xy), 1), 1.2, 14)
         colors = INTENSITY(np.clip(values[order], 0, 1).astype(float))
         axes.scatter(xy[order, 0], xy[order, 1], size, colors, linewidths=0, rasterized=True)
     else:
@@ -47,21 +58,93 @@ def add_scale(figure: Figure, label: str) -> None:
     )
 
 
-@plot
-def on_cells(
-    layout: pd.DataFrame, values: pd.DataFrame, *, label: str = "expression / its 99th percentile"
-) -> Figure:
-    """Draw each column of `values` on the two columns of `layout`; both are by cell.
-
-    Columns with values above 1 are divided by the 99th percentile of their non-zero values.
-    """
+def _panels_of(layout: pd.DataFrame, values: pd.DataFrame, label: str) -> Figure:
     if values.empty:
-        return notice("Nothing to draw")
+        return notice("No modules")
     columns = 4 if values.shape[1] <= 16 else 6
     figure, axes = panels(values.shape[1], columns, (1.9, 1.9))
     for panel, (name, column) in zip(axes, values.loc[layout.index].items(), strict=True):
-        top = column[column > 0].quantile(0.99) if column.max() > 1 else 1
-        paint_cells(panel, layout.to_numpy(), column.to_numpy() / top, str(name))
+        paint_cells(panel, layout.to_numpy(), column.to_numpy(), str(name))
     add_scale(figure, label)
     figure.supxlabel(" against ".join(layout.columns[::-1]), fontsize=8)
+    return figure
+
+
+@plot
+def genes(layout: pd.DataFrame, expression: pd.DataFrame) -> Figure:
+    """Draw each column of `expression` on the two columns of `layout`; both are by cell."""
+    top = expression.where(expression > 0).quantile(0.99)
+    return _panels_of(layout, expression / top, "expression / its 99th percentile")
+
+
+@plot
+def activity(layout: pd.DataFrame, activity: pd.DataFrame) -> Figure:
+    """Draw each module's activity, from `module_activity`, on the cells' layout."""
+    named = activity.rename(columns=lambda name: f"module {name}" if str(name).isdigit() else name)
+    return _panels_of(layout, named, "module activity")
+
+
+@plot
+def side_by_side(table: pd.DataFrame, *, by: str, empty: str = "No modules") -> Figure:
+    """Draw a row of panels for each module, and a column for each group of cells.
+
+    `table` has a row per cell: its group in `by`, its place in `x` and `y`, then the modules.
+    `empty` is what to say if there is none.
+    """
+    modules = table.columns[table.columns.get_loc("y") + 1 :]
+    if len(modules) == 0:
+        return notice(empty)
+    groups = list(table.groupby(by, sort=False))
+    side = 1.9 if len(groups) <= 4 else 1.15
+    figure, axes = panels(len(modules) * len(groups), len(groups), (side + 0.6 / len(groups), side))
+    for row, module in enumerate(modules):
+        for column, (name, cells) in enumerate(groups):
+            panel = axes[row * len(groups) + column]
+            paint_cells(panel, cells[["x", "y"]].to_numpy(), cells[module].to_numpy(), "", side)
+            panel.set_title(shortened(name, int(13 * side)) if row == 0 else "", size=8)
+        first = axes[row * len(groups)]
+        text = "\n".join(shortened(line, int(16 * side)) for line in str(module).split("; "))
+        first.text(
+            -0.04,
+            0.5,
+            text,
+            transform=first.transAxes,
+            rotation=90,
+            ha="right",
+            va="center",
+            ma="center",
+            size=8,
+        )
+    add_scale(figure, "module activity")
+    return figure
+
+
+@plot
+def cell_cycle(layout: pd.DataFrame, cycle: pd.DataFrame) -> Figure:
+    """Draw the phases from `cell_cycle` on the cells' layout, and on the cycle's own."""
+    figure, axes = panels(2, 2, (3.3, 3))
+    cycle = cycle.loc[layout.index]
+    for panel, xy, title in zip(
+        axes,
+        (layout, cycle[["cycle 1", "cycle 2"]]),
+        ("all genes", "cycle genes alone"),
+        strict=True,
+    ):
+        for phase, color in {"G1": MUTED, "S": SECOND, "G2M": ACCENT}.items():
+            points = xy[cycle["phase"] == phase].to_numpy().T
+            size = np.clip(70 / np.sqrt(len(xy)), 0.5, 4)
+            panel.plot(
+                *points,
+                "o",
+                ms=size,
+                mew=0,
+                color=color,
+                label=f"{phase}: {points.shape[1]:,}",
+                rasterized=True,
+            )
+        panel.set_title(title)
+        panel.set_axis_off()
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside right center", markerscale=6 / size
+    )
     return figure

@@ -5,7 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from localgenes.plotting.style import ACCENT, MUTED, panels, plot, shortened
+from localgenes.differential.operators import gene_operator
+from localgenes.graph.layout import neighbor_layout
+from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.parallel import serial_blas
+from localgenes.plotting.style import ACCENT, MUTED, SECOND, module_color, notice, panels, plot, shortened
+from localgenes.settings import OperatorSettings
 
 _MOST_COMPONENTS = 12
 _NAMED_GENES = 7
@@ -42,4 +47,91 @@ def loadings(loadings: pd.DataFrame) -> Figure:
         axes.set_title(f"component {number}: {table['selected'].sum()} genes")
     figure.supxlabel("genes, by loading", size=9)
     figure.supylabel("robust z-score of the loading", size=9)
+    return figure
+
+
+@serial_blas
+def place_genes(distances: dict[str, pd.DataFrame], genes: pd.DataFrame) -> pd.DataFrame:
+    """Per condition, two coordinates for each gene from its diffusion map, and its module."""
+    tables = []
+    for condition, matrix in distances.items():
+        values, vectors = gene_operator(matrix.to_numpy(), OperatorSettings().gene_neighbors)
+        x, y = neighbor_layout(
+            (vectors * values / np.maximum(abs(vectors[:, :1]), 1e-3))[:, 1:21], threads=1
+        ).T
+        tables.append(
+            pd.DataFrame(
+                {"condition": condition, "x": x, "y": y, "module": genes["module"]}, matrix.index
+            )
+        )
+    return pd.concat(tables).astype({"module": "Int64"})
+
+
+@plot
+def gene_embedding(places: pd.DataFrame) -> Figure:
+    """Draw the genes of each condition, from `place_genes`, coloured by the first one's modules."""
+    conditions = list(places.groupby("condition", sort=False))
+    figure, grid = panels(len(conditions), 2, (3.6, 3.3))
+    for axes, (condition, table) in zip(grid, conditions, strict=True):
+        axes.scatter(table["x"], table["y"], 5, "#d5d9dd", linewidths=0)
+        for module, members in table.groupby("module"):
+            axes.scatter(
+                members["x"],
+                members["y"],
+                14,
+                [module_color(module)],
+                linewidths=0,
+                label=str(module),
+            )
+        axes.set_title(f"genes in {shortened(condition, 30)}")
+        axes.set_axis_off()
+    handles, labels = grid[0].get_legend_handles_labels()
+    if labels:
+        figure.legend(
+            handles, labels, loc="outside right center", title="module", ncols=1 + len(labels) // 15
+        )
+    return figure
+
+
+def shown_modules(on: pd.DataFrame, xy: pd.DataFrame, modules: pd.DataFrame) -> pd.DataFrame:
+    """The table for `cells.side_by_side`: the modules with q < 0.05, or all if none were tested."""
+    if "q_value" in modules:
+        modules = modules[modules["q_value"] < SIGNIFICANT].sort_values(
+            "significant", ascending=False, kind="stable"
+        )
+    labels = {
+        str(number): f"module {number}; "
+        + (f"q = {row['q_value']:.1g}, {row['replication']}" if "q_value" in row else "not tested")
+        for number, row in modules.head(_MOST_COMPONENTS).iterrows()
+    }
+    return pd.concat(
+        [on[["condition", "sample", "cell"]], xy, on[list(labels)].rename(columns=labels)], axis=1
+    )
+
+
+@plot
+def support(support: pd.DataFrame, modules: pd.DataFrame) -> Figure:
+    """Draw each sample's share of active cells against its held-out co-localization, per module."""
+    if "significant" not in modules:
+        return notice("Modules were not tested: no cells were held out")
+    shown = modules[modules["q_value"] < SIGNIFICANT].head(_MOST_COMPONENTS)
+    if shown.empty:
+        return notice(f"Nothing significant, of {len(modules)} modules tested")
+    figure, grid = panels(len(shown), 3, (3.4 if len(shown) == 1 else 2.8, 2.4))
+    for axes, (number, module) in zip(grid, shown.iterrows(), strict=True):
+        conditions = support[support["module"] == number].groupby("condition", sort=False)
+        for (condition, samples), color in zip(conditions, (ACCENT, SECOND), strict=True):
+            axes.scatter(
+                100 * samples["active_share"],
+                samples["colocalization"],
+                18,
+                color,
+                alpha=0.8,
+                label=shortened(condition, 20),
+            )
+        axes.axhline(0, color=MUTED, lw=0.6)
+        axes.set_title(f"module {number}: {module['replication']}")
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.supxlabel("active cells in the sample (%)", size=9)
+    figure.supylabel("co-localization", size=9)
     return figure

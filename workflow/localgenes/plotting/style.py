@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import pyplot
+from matplotlib import color_sequences, pyplot
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
@@ -75,3 +75,11 @@ def shortened(name: object, most: int = 40) -> str:
     """A label that fits."""
     text = str(name)
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def module_color(number: int) -> Any:
+    """A module's colour, the same in every figure. Neighbouring numbers differ in hue."""
+    palette = (
+        color_sequences["tab10"] + color_sequences["tab20b"][1::2] + color_sequences["tab20"][1::2]
+    )
+    return palette[(int(number) - 1) % len(palette)]

@@ -19,9 +19,11 @@ from localgenes.settings import PreprocessSettings, Subset, takes
 
 log = logging.getLogger(__name__)
 MIN_CELLS = 20
+_LABEL_COLUMNS = ("cell_type", "celltype", "CellType", "cell_ontology_class")
 _FEWEST_DROPLETS, _FEWEST_REAL_CELLS, _GENES_IN_A_DROPLET = 1000, 50, 100
 SAMPLE_COLUMN = "localgenes_sample"
 BARCODE_COLUMN = "localgenes_barcode"
+DONOR_COLUMN = "localgenes_donor"
 
 
 def _passes_qc(
@@ -84,6 +86,12 @@ def labels_of(obs: pd.DataFrame, column: str) -> pd.Series:
     if column not in obs:
         raise InputError(f"the cells have no column '{column}'. {suggestion(column, obs.columns)}")
     return obs[column].astype(object).map(_as_label, na_action="ignore")
+
+
+def cell_types(obs: pd.DataFrame, column: str | None) -> pd.Series:
+    """The labels in `column`, or by default in a usual column of cell types; all missing if none."""
+    column = column or next((name for name in _LABEL_COLUMNS if name in obs), None)
+    return labels_of(obs, column) if column else pd.Series(None, obs.index, object)
 
 
 def _as_label(value: object) -> str:
@@ -167,11 +175,12 @@ def require_one_scale(kinds: Mapping[str, Kind]) -> None:
         )
 
 
-def pool(samples: Mapping[str, AnnData]) -> AnnData:
+def pool(samples: Mapping[str, AnnData], donors: Mapping[str, str | None] | None = None) -> AnnData:
     """Join samples' counts on the genes that they share.
 
     Cells are named `<barcode>:<sample>`; `obs["localgenes_sample"]` and
-    `obs["localgenes_barcode"]` keep the two parts.
+    `obs["localgenes_barcode"]` keep the two parts. `dicolo` takes the samples as replicates,
+    and pairs them across conditions by `donors`, which gives each sample's donor.
     """
     shared_genes({name: sample.var_names for name, sample in samples.items()})
     require_one_scale(
@@ -179,6 +188,8 @@ def pool(samples: Mapping[str, AnnData]) -> AnnData:
     )
     pooled = ad.concat(samples, label=SAMPLE_COLUMN, index_unique=":", merge="same")
     pooled.obs[BARCODE_COLUMN] = np.concatenate([sample.obs_names for sample in samples.values()])
+    donor_of = {name: (donors or {}).get(name) or "" for name in samples}
+    pooled.obs[DONOR_COLUMN] = pd.Categorical(pooled.obs[SAMPLE_COLUMN].astype(str).map(donor_of))
     log.info(
         f"Pooled {len(samples)} samples: {pooled.n_obs:,} cells, {pooled.n_vars:,} shared genes"
     )

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from localgenes.errors import InputError, concerning, listing, suggestion
+from localgenes.errors import InputError, concerning, listing, require_known, suggestion
+from localgenes.io.genesets import read_gene_sets, require_matching_names
 from localgenes.io.read import read
 from localgenes.io.stored import Kind, kind_of
 from localgenes.matrices import cell_totals, gene_sums
 from localgenes.preprocessing.cells import (
+    cell_types,
     cells_of_sample,
     in_subset,
     require_cells,
@@ -20,6 +22,7 @@ from localgenes.preprocessing.cells import (
     shared_genes,
     usable_cells,
 )
+from localgenes.preprocessing.scores import cycle_genes
 from localgenes.project.config import Contrast, Sample
 from localgenes.project.plan import Project
 from localgenes.settings import MAX_PAIRWISE_GENES
@@ -96,6 +99,9 @@ def _inspect(project: Project, sample: Sample, raw: AnnData, kind: Kind) -> tupl
             raise InputError(
                 "too few genes: fewer than 10 are detected. Supply the counts of all genes."
             )
+        cell_types(raw.obs, config.labels)
+        if config.cell_cycle or config.preprocess.regress_cell_cycle:
+            cycle_genes(raw.var_names)
     by_contrast = {}
     for name, contrast in config.contrasts.items():
         if sample.condition in contrast.conditions and raw.n_obs:
@@ -131,11 +137,7 @@ def _inspect_contrast(
         for c, parts in members.items()
     }
     shared = shared_genes(genes)
-    known = pd.Index.union(*genes.values())
-    if unknown := sorted(set(contrast.include).difference(known)):
-        raise InputError(
-            f"`include` names unknown genes: {listing(unknown)}. {suggestion(unknown[0], known)}"
-        )
+    require_known("`include`", contrast.include, pd.Index.union(*genes.values()))
     if len(set(contrast.include)) > MAX_PAIRWISE_GENES:
         raise InputError(
             f"`include` has more than {MAX_PAIRWISE_GENES:,} genes, the limit. Shorten it."
@@ -170,6 +172,15 @@ def check_project(project: Project) -> Findings:
                 with _noting(problems, f"sample '{sample.sample}'"):
                     raw = cells_of_sample(whole, sample.split(), project.subset(sample.subset))
                     rows[sample.sample], seen[sample.sample] = _inspect(project, sample, raw, kind)
+    for path in (
+        *project.config.signatures.values(),
+        *project.config.enrichment.gene_sets.values(),
+    ):
+        with _noting(problems, f"gene sets {path}"):
+            sets = read_gene_sets(path)
+            for name, sample_seen in seen.items():
+                with concerning(f"sample '{name}'"):
+                    require_matching_names(sets, sample_seen.genes)
     contrasts = []
     for name, contrast in project.config.contrasts.items():
         members = [project.samples_of(condition) for condition in contrast.conditions]

@@ -8,6 +8,7 @@ from localgenes.matrices import as_expression, cell_totals, with_values
 from localgenes.parallel import for_each, spans
 
 TARGET_TOTAL = 10_000
+DEPTH_COLUMN = "localgenes_depth"
 
 
 def log_normalize(counts: sparse.csr_matrix, threads: int | None = 1) -> sparse.csr_matrix:
@@ -34,3 +35,12 @@ def counts_of(adata: AnnData) -> sparse.csr_matrix:
     if "counts" in adata.layers:
         return as_expression(adata.layers["counts"])
     return without_log(as_expression(adata.X))
+
+
+def depth_of(adata: AnnData) -> np.ndarray:
+    """Each cell's total count; without counts, the number of genes that it detects."""
+    if DEPTH_COLUMN in adata.obs:
+        return adata.obs[DEPTH_COLUMN].to_numpy(float)
+    if "counts" in adata.layers:
+        return cell_totals(counts_of(adata))
+    return np.diff(as_expression(adata.X).indptr).astype(float)

@@ -40,7 +40,9 @@ def principal_components(
     fit = np.sum([basis[rows].T @ expression[rows] for rows in parts], axis=0)
     squares = gene_sums(expression).squares
     residual = squares - (fit**2).sum(axis=0)
-    scale = np.sqrt(np.divide(cells - 1, residual, out=np.zeros(genes), where=residual > 1e-12 * squares))
+    scale = np.sqrt(
+        np.divide(cells - 1, residual, out=np.zeros(genes), where=residual > 1e-12 * squares)
+    )
     fit *= scale
 
     # The z-scores are a sparse matrix less `basis @ fit`.

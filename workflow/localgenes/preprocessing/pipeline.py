@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from localgenes.io.stored import Kind, Stored, choose_matrix
 from localgenes.knee import knee_index
+from localgenes.matrices import cell_totals
 from localgenes.preprocessing.cells import require_cells, usable_cells
-from localgenes.preprocessing.normalize import log_normalize, without_log
+from localgenes.preprocessing.normalize import DEPTH_COLUMN, log_normalize, without_log
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import cycle_phases
 from localgenes.preprocessing.variable import most_variable, standardized_variance
@@ -20,7 +21,9 @@ _ELBOW_CANDIDATES = 50
 
 
 @takes(PreprocessSettings)
-def preprocess(raw: AnnData, *, seed: int = 0, threads: int | None = None, **settings: Any) -> AnnData:
+def preprocess(
+    raw: AnnData, *, seed: int = 0, threads: int | None = None, **settings: Any
+) -> AnnData:
     """Normalize counts, find variable genes and compute principal components.
 
     Parameters
@@ -52,7 +55,9 @@ def preprocess(raw: AnnData, *, seed: int = 0, threads: int | None = None, **set
     wanted = _ELBOW_CANDIDATES if options.pcs == "elbow" else options.pcs
     cycle = None
     if options.regress_cell_cycle:
-        cycle = cycle_phases(expression, chosen.var.index, seed)[["S_score", "G2M_score"]].to_numpy()
+        cycle = cycle_phases(expression, chosen.var.index, seed)[
+            ["S_score", "G2M_score"]
+        ].to_numpy()
     pca = principal_components(expression[:, variable], wanted, covariates=cycle, threads=threads)
     kept = max(2, knee_index(pca.deviations) + 1) if options.pcs == "elbow" else wanted
 
@@ -71,6 +76,8 @@ def preprocess(raw: AnnData, *, seed: int = 0, threads: int | None = None, **set
         obsp={key: value[keep][:, keep] for key, value in raw.obsp.items()},
         uns={"pca": {"variance": pca.deviations**2}},
     )
+    # Kept by cell, so that it outlives a subset of the genes.
+    adata.obs[DEPTH_COLUMN] = np.diff(values.indptr) if logged else cell_totals(counts)
     log.info(
         f"{adata.n_obs:,} cells, {adata.n_vars:,} genes, {len(variable):,} variable genes, "
         f"{adata.obsm['X_pca'].shape[1]} principal components"

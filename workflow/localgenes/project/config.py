@@ -1,22 +1,39 @@
 """The config file and the rows of the sample sheet."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from localgenes.errors import InputError
+from localgenes.io.locate import locate
 from localgenes.settings import (
     DicoloSettings,
     GraphSettings,
     LmdSettings,
+    ModuleSettings,
     Names,
+    Positive,
     PreprocessSettings,
     ReadSettings,
     Settings,
     Subset,
+    TermSettings,
+    as_list,
 )
 
+DOWNLOADS = "resources/downloads"
+TrialName = Literal[
+    "decoys", "markers", "halves", "half_depth", "third_of_cells", "blind", "replicates"
+]
 _MAX_NAME_BYTES = 100
+_MSIGDB_RELEASE = "2024.1"
+_MSIGDB_NAMES = {  # human, mouse
+    "hallmark": ("h.all", "mh.all"),
+    "reactome": ("c2.cp.reactome", "m2.cp.reactome"),
+    "go_bp": ("c5.go.bp", "m5.go.bp"),
+    "go_mf": ("c5.go.mf", "m5.go.mf"),
+}
 
 
 def _folder_name(name: str) -> str:
@@ -53,12 +70,25 @@ class _SampleColumns(Settings):
     """This sample's label in that column, if it is not the sample's name."""
 
 
-class Sample(ReadSettings, _SampleColumns):
-    """One row of the sample sheet. Columns whose names start with `#` are ignored."""
+class _Source(ReadSettings):
+    path: str
+    """The file or folder that holds its counts."""
 
     def source(self) -> dict[str, Any]:
-        """The arguments that `read` takes for this sample's file."""
+        """The arguments that `read` takes for it."""
         return {"path": self.path, **self.part_for(ReadSettings)}
+
+    def files(self) -> list[str]:
+        """The files that it is read from."""
+        try:
+            files = list(map(str, locate(self.path, self.part).files()))
+        except InputError:  # a rule is yet to write it, or the checks will explain
+            files = [self.path]
+        return files + ([self.metadata] if self.metadata else [])
+
+
+class Sample(_Source, _SampleColumns):
+    """One row of the sample sheet. Columns whose names start with `#` are ignored."""
 
     def split(self) -> dict[str, Any] | None:
         """The subset that takes this sample out of a file of many."""
@@ -92,11 +122,80 @@ class TransportSettings(Settings):
     """Jobs per condition. A cluster spreads them, and a killed run keeps the finished ones."""
 
 
+class EnrichmentSettings(TermSettings):
+    """Gene sets to test the modules of both methods for. With none, nothing is tested."""
+
+    gene_sets: dict[Name, str] = {}
+    """Your own GMT files, by a name for each collection."""
+    download: Annotated[
+        list[Literal["hallmark", "reactome", "go_bp", "go_mf"]], BeforeValidator(as_list)
+    ] = []
+    """MSigDB collections to fetch into `resources/downloads`: `hallmark`, `reactome`, `go_bp`, `go_mf`."""
+    species: Literal["human", "mouse"] | None = None
+    """`human` or `mouse`: which collections to fetch."""
+    mirror: str = "https://data.broadinstitute.org/gsea-msigdb/msigdb/release"
+    """Where MSigDB's releases are fetched from."""
+
+    @model_validator(mode="after")
+    def _has_species(self) -> Self:
+        if self.download and not self.species:
+            raise ValueError(
+                "`download` needs `species`. Add `species: human` or `species: mouse`."
+            )
+        return self
+
+    def files(self) -> dict[str, str]:
+        """Each collection's file, downloaded or not."""
+        downloads = {
+            name: f"{DOWNLOADS}/{_msigdb_file(name, self.species)}" for name in self.download
+        }
+        return downloads | self.gene_sets
+
+
+def _msigdb_file(collection: str, species: str | None) -> str:
+    release = f"{_MSIGDB_RELEASE}.{'Hs' if species == 'human' else 'Mm'}"
+    return f"{release}/{_MSIGDB_NAMES[collection][species != 'human']}.v{release}.symbols.gmt"
+
+
+class Dataset(_Source):
+    """Real data for the benchmarks."""
+
+    subset: str | None = None
+    """One of the config's `subsets`: only those cells are used."""
+    labels: str | None = None
+    """The column of cell types, which the fold-change gold standard needs."""
+    species: Literal["human", "mouse"] | None = None
+    """`human` or `mouse`. With `tissues`, it picks the known markers from each database."""
+    tissues: Names = []
+    """Tissues, as the marker databases name them."""
+
+
+class Trial(Settings):
+    """One kind of calibration trial."""
+
+    datasets: Names
+    """The data sets to run it on."""
+    repeats: Positive = 20
+    """Runs per data set, each with its own seed."""
+
+
+class BenchmarkSettings(Settings):
+    """What `snakemake calibration` measures."""
+
+    datasets: dict[Name, Dataset] = {}
+    """The data sets, by name."""
+    marker_databases: dict[Name, str] = {}
+    """Tables of known markers, by name, with the columns `species`, `tissue` and `gene`."""
+    calibration: dict[TrialName, Trial] = {}
+    """Trials, by kind: `decoys`, `markers`, `halves`, `half_depth`, `third_of_cells`, `blind` and
+    `replicates`."""
+
+
 class Config(Settings):
     """A run of localgenes. Relative paths start at the working directory."""
 
-    samples: str
-    """The sample sheet."""
+    samples: str | None = None
+    """The sample sheet. Only a config that has `benchmark` may leave it out."""
     results: str = Field(default="results", pattern=r"^[^{}]+$")
     """The folder for everything that the run writes."""
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -107,11 +206,27 @@ class Config(Settings):
     """DiCoLo's comparisons, by name."""
     subsets: dict[str, Subset] = {}
     """Named sets of cells, for the sheet's `subset` column and for contrasts."""
+    labels: str | None = None
+    """The cells' column of types. By default `cell_type`, `celltype`, `CellType` or
+    `cell_ontology_class`, where a sample has one."""
+    signatures: dict[Name, str] = {}
+    """Files of gene sets to score on every sample, by name: GMT, a saved `modules.tsv`, or a marker table."""
+    cell_cycle: bool = False
+    """Score the cell cycle in each sample (human or mouse)."""
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     graph: GraphSettings = Field(default_factory=GraphSettings)
     lmd: LmdSettings = Field(default_factory=LmdSettings)
+    modules: ModuleSettings = Field(default_factory=ModuleSettings)
+    enrichment: EnrichmentSettings = Field(default_factory=EnrichmentSettings)
     dicolo: DicoloSettings = Field(default_factory=DicoloSettings)
     transport: TransportSettings = Field(default_factory=TransportSettings)
+    benchmark: BenchmarkSettings = Field(default_factory=BenchmarkSettings)
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not (self.samples or self.benchmark.datasets):
+            raise ValueError("'samples' is missing. Add the path of the sample sheet.")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from localgenes.errors import InputError, suggestion
-from localgenes.io.locate import locate
 from localgenes.io.text import read_records
-from localgenes.project.config import Config, Sample
+from localgenes.project.config import Config, Dataset, Sample
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,6 @@ class Project:
         subset = self.config.subsets.get(name or "")
         return subset.model_dump() if subset else None
 
-    def files_of(self, name: str) -> list[str]:
-        """The files that a sample is read from."""
-        sample = self.samples[name]
-        try:
-            files = list(map(str, locate(sample.path, sample.part).files()))
-        except InputError:  # a rule is yet to write it, or the checks will explain
-            files = [sample.path]
-        return files + ([sample.metadata] if sample.metadata else [])
-
     def source_of(self, name: str) -> str:
         """A folder name that is the same for samples that are read from one file in one way."""
         source = json.dumps(self.samples[name].source(), sort_keys=True)
@@ -52,7 +42,9 @@ class Project:
         config = self.config.model_dump(
             include={
                 **dict.fromkeys(("samples", "min_sample_cells", "contrasts", "subsets"), True),
-                "preprocess": {"min_genes", "max_genes", "max_mito_share"},
+                **dict.fromkeys(("labels", "signatures", "cell_cycle"), True),
+                "enrichment": {"gene_sets"},
+                "preprocess": {"min_genes", "max_genes", "max_mito_share", "regress_cell_cycle"},
                 "graph": {"kind", "key", "embedding"},
                 "dicolo": {"embedding", "metacells"},
             }
@@ -112,21 +104,45 @@ def _broken_references(project: Project) -> Iterator[str]:
     subsets |= {
         f"contrast '{name}'": contrast.subset for name, contrast in config.contrasts.items()
     }
+    datasets = config.benchmark.datasets
+    subsets |= {f"data set '{name}'": dataset.subset for name, dataset in datasets.items()}
+    for kind, trial in config.benchmark.calibration.items():
+        for name in sorted(set(trial.datasets) - set(datasets)):
+            yield f"trial '{kind}': there is no data set '{name}'. {suggestion(name, datasets)}"
+    for name in config.signatures.keys() & project.samples.keys():
+        yield f"'{name}' names both signatures and a sample, whose modules they are listed with. Rename one."
     for user, subset in subsets.items():
         if subset and subset not in config.subsets:
             yield f"{user}: the config's `subsets` has no '{subset}'. {suggestion(subset, config.subsets)}"
 
 
 def _missing_files(project: Project, made_by_rules: Collection[str]) -> Iterator[str]:
-    for name, sample in project.samples.items():
-        for path in filter(None, (sample.path, sample.metadata)):
-            if not (Path(path).exists() or path in made_by_rules):
-                beside_sheet = Path(project.config.samples).parent / path
-                remedy = f"Write '{beside_sheet}'." if beside_sheet.exists() else "Check the path."
-                yield (
-                    f"sample '{name}': there is no file {Path(path).absolute()}. "
-                    f"Relative paths start at the working directory. {remedy}"
-                )
+    config = project.config
+    sources: dict[str, Mapping[str, Sample | Dataset]] = {
+        "sample": project.samples,
+        "data set": config.benchmark.datasets,
+    }
+    files = {
+        "signatures": config.signatures,
+        "gene sets": config.enrichment.gene_sets,
+        "markers": config.benchmark.marker_databases,
+    }
+    paths = [(kind, name, path) for kind, own in files.items() for name, path in own.items()]
+    for kind, named in sources.items():
+        paths += [
+            (kind, name, path)
+            for name, own in named.items()
+            for path in (own.path, own.metadata)
+            if path
+        ]
+    for kind, name, path in paths:
+        if not (Path(path).exists() or path in made_by_rules):
+            beside_sheet = Path(config.samples or "").parent / path
+            remedy = f"Write '{beside_sheet}'." if beside_sheet.exists() else "Check the path."
+            yield (
+                f"{kind} '{name}': there is no file {Path(path).absolute()}. "
+                f"Relative paths start at the working directory. {remedy}"
+            )
 
 
 def survey_project(
@@ -138,7 +154,7 @@ def survey_project(
     """
     config = Config.of(values)
     problems: list[str] = []
-    project = Project(config, _read_samples(config.samples, problems))
+    project = Project(config, _read_samples(config.samples, problems) if config.samples else {})
     if not problems:
         problems += _broken_references(project)
     return project, [*problems, *_missing_files(project, made_by_rules)]

@@ -63,12 +63,12 @@ class Transport:
     """Genes as distributions over locations, and the cost of moving between locations."""
 
     def __init__(self, expression: Any, cost: Any) -> None:
-        self._mass = _checked_masses(expression)
-        self._cost = _checked_cost(cost, self._mass.shape[1])
+        self.mass = _checked_masses(expression)
+        self._cost = _checked_cost(cost, self.mass.shape[1])
         self._largest = float(self._cost.max()) or 1.0
-        self._sizes = np.diff(self._mass.indptr)
+        self._sizes = np.diff(self.mass.indptr)
         self._workspaces = threading.local()
-        self.genes = self._mass.shape[0]
+        self.genes = self.mass.shape[0]
 
     def all_pairs(self, shard: int = 0, shards: int = 1) -> np.ndarray:
         """One of `shards` equally costly parts of all the pairs, as (pairs, 2)."""
@@ -126,7 +126,7 @@ class Transport:
         if dtype.__name__ not in workspaces:
             table = padded(locations * (int(self._sizes.max()) + LANES), dtype)
             workspaces[dtype.__name__] = empty_tree(locations, dtype), table
-        mass = self._mass
+        mass = self.mass
         problem = mass.indptr, mass.indices, mass.data, self._cost, self._largest
         return solve_batch(
             *problem, int(wide), partners, PRECISIONS[dtype], *workspaces[dtype.__name__]

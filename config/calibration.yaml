@@ -1,0 +1,36 @@
+# The trials behind docs/significance.md:  snakemake calibration --cores 32 --configfile config/calibration.yaml
+# Put the files in resources/data/; docs/performance.md says what each data set is.
+subsets:
+  cd4_t_cells: {column: cell_type, values: [Naive CD4 T, Memory CD4 T]}
+
+benchmark:
+  datasets:
+    baron_mouse: {path: resources/data/baron_mouse.h5ad, labels: cell_type, species: mouse, tissues: [Pancreas]}
+    joost_epidermis: {path: resources/data/joost_epidermis.h5ad, labels: cell_type, species: mouse, tissues: [Skin]}
+    kang_2k: {path: resources/data/kang_2k.h5ad}
+    kang_ifnb: &blood
+      path: resources/data/kang_ifnb.h5ad
+      labels: cell_type
+      species: human
+      tissues: [Blood, Immune system]
+    pbmc3k: {<<: *blood, path: resources/data/pbmc3k.h5ad}
+    pbmc3k_cd4: {path: resources/data/pbmc3k.h5ad, subset: cd4_t_cells}
+    pbmc4k_half: {<<: *blood, path: resources/data/pbmc4k_half.h5ad}
+    pbmc_facs: {<<: *blood, path: resources/data/pbmc_facs.h5ad}
+    vangalen_marrow_aml:
+      <<: *blood
+      path: resources/data/vangalen_marrow_aml.h5ad
+      tissues: [Blood, Immune system, Bone marrow]
+  marker_databases:
+    panglaodb: resources/data/panglaodb.tsv
+    cellmarker: resources/data/cellmarker2_subset.tsv
+  calibration:
+    markers:
+      datasets: [baron_mouse, joost_epidermis, kang_ifnb, pbmc3k, pbmc_facs, pbmc4k_half, vangalen_marrow_aml]
+      repeats: 1
+    decoys: {datasets: [kang_2k, pbmc4k_half, vangalen_marrow_aml, baron_mouse, joost_epidermis], repeats: 1}
+    halves: &no_difference {datasets: [kang_2k, pbmc3k, joost_epidermis], repeats: 14}
+    half_depth: *no_difference
+    third_of_cells: *no_difference
+    blind: {datasets: [pbmc3k_cd4, pbmc3k], repeats: 15}
+    replicates: {datasets: [pbmc3k], repeats: 10}

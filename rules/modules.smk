@@ -1,0 +1,70 @@
+rule find_modules:
+    """Group a sample's selected genes into modules."""
+    input:
+        adata=f"{SAMPLE}/preprocessed.h5ad",
+        genes=f"{LMD}/genes.tsv",
+    output:
+        modules=f"{LMD}/modules.tsv",
+        summary=f"{LMD}/module_summary.tsv",
+        distances=f"{LMD}/distances.npz",
+    log:
+        log_of(LMD, "find_modules"),
+    benchmark:
+        timing_of(LMD, "find_modules")
+    conda:
+        ENVIRONMENT
+    threads: PER_SAMPLE
+    params:
+        settings=CONFIG.modules.model_dump(),
+        seed=CONFIG.seed,
+        code=code("find_modules"),
+    script:
+        "../scripts/find_modules.py"
+
+
+rule score_modules:
+    """Find the cells that each of a sample's modules is active in, and their types."""
+    input:
+        adata=f"{SAMPLE}/preprocessed.h5ad",
+        modules=f"{LMD}/modules.tsv",
+    output:
+        activity=f"{LMD}/activity.tsv",
+        cell_types=f"{LMD}/cell_types.tsv",
+    log:
+        log_of(LMD, "score_modules"),
+    benchmark:
+        timing_of(LMD, "score_modules")
+    conda:
+        ENVIRONMENT
+    threads: PER_SAMPLE
+    params:
+        labels=CONFIG.labels,
+        seed=CONFIG.seed,
+        code=code("score_modules"),
+    script:
+        "../scripts/score_modules.py"
+
+
+rule hand_over:
+    """Write one sample with all its results, for Scanpy and Seurat."""
+    input:
+        unpack(cell_cycle_input),
+        adata=f"{SAMPLE}/preprocessed.h5ad",
+        graph=f"{SAMPLE}/graph.npz",
+        layout=f"{SAMPLE}/layout.tsv",
+        genes=f"{LMD}/genes.tsv",
+        modules=f"{LMD}/modules.tsv",
+        activity=f"{LMD}/activity.tsv",
+    output:
+        adata=f"{RESULTS}/handover/{{sample}}.h5ad",
+        cells=f"{RESULTS}/handover/{{sample}}.cells.tsv",
+    log:
+        log_of(SAMPLE, "hand_over"),
+    benchmark:
+        timing_of(SAMPLE, "hand_over")
+    conda:
+        ENVIRONMENT
+    params:
+        code=code("hand_over"),
+    script:
+        "../scripts/hand_over.py"

@@ -1,0 +1,14 @@
+from job import Job, run
+
+from localgenes.io.store import read_table, write_table
+from localgenes.plotting import cells
+
+
+def main(job: Job) -> None:
+    layout, cycle = read_table(job.input.layout), read_table(job.input.cycle)
+    cells.cell_cycle(layout, cycle, save=job.output.cell_cycle)
+    write_table(layout.join(cycle), job.output.cell_cycle_table)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,37 @@
+import pandas as pd
+from job import Job, run
+
+from localgenes.io.store import read_distances, read_table, write_table
+from localgenes.plotting import cells, differential
+from localgenes.plotting.modules import heatmap, tree_order
+
+
+def main(job: Job) -> None:
+    step = 1 if job.wildcards.condition == job.params.conditions[0] else -1
+    genes, modules = read_table(job.input.genes), read_table(job.input.modules)
+    paths = list(zip(job.params.conditions, job.input.distances, strict=True))[::step]
+    distances = {condition: read_distances(path) for condition, path in paths}
+
+    selected = genes.index[genes["selected"]]
+    own = distances[job.wildcards.condition].loc[selected, selected]
+    heatmap(own, genes, label="transport distance (hops)", save=job.output.heatmap)
+    write_table(tree_order(own, genes), job.output.heatmap_table)
+
+    places = differential.place_genes(distances, genes)
+    differential.gene_embedding(places, save=job.output.gene_embedding)
+    write_table(places, job.output.gene_embedding_table)
+
+    layouts = [read_table(path).set_axis(["x", "y"], axis=1) for path in job.input.layouts[::step]]
+    on = read_table(job.input.on, index=False)
+    table = differential.shown_modules(on, pd.concat(layouts, ignore_index=True), modules)
+    empty = f"Nothing significant, of {len(modules)} modules"
+    cells.side_by_side(table, by="condition", empty=empty, save=job.output.side_by_side)
+    write_table(table, job.output.side_by_side_table, index=False)
+
+    support = read_table(job.input.support, index=False)
+    differential.support(support, modules, save=job.output.support)
+    write_table(support, job.output.support_table, index=False)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,19 @@
+from job import Job, run
+from scipy import sparse
+
+from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.modules.activity import module_activity
+from localgenes.modules.compare import best_matches, locate_modules
+
+
+def main(job: Job) -> None:
+    adata, modules = read_h5ad(job.input.adata, "X"), read_table(job.input.catalogue)
+    activity = module_activity(adata, modules, seed=job.params.seed, threads=job.threads)
+    write_table(activity, job.output.activity)
+    own = [name for name in activity if name.startswith(f"{job.wildcards.sample}:")]
+    table = locate_modules(adata, modules, activity, sparse.load_npz(job.input.graph))
+    write_table(table.join(best_matches(activity, own)), job.output.modules)
+
+
+if __name__ == "__main__":
+    run(main)

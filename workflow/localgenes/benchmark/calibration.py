@@ -1,0 +1,192 @@
+"""Trials on real cells whose right answer is known: do the p-values hold, and is a module found?"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from localgenes.benchmark.metrics import auroc, database_markers, fold_change_markers, morans_i
+from localgenes.benchmark.simulation import plant_module, random_halves, thinned
+from localgenes.differential.pipeline import dicolo
+from localgenes.differential.result import DicoloResult
+from localgenes.graph.build import cell_graph
+from localgenes.markers.score import lmd
+from localgenes.matrices import as_expression, cell_totals, gene_sums
+from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.preprocessing.cells import labels_of, pool
+from localgenes.preprocessing.pipeline import preprocess
+from localgenes.project.config import Dataset
+
+Rows = list[dict[str, Any]]
+_DECOYS = 500
+
+
+@dataclass(frozen=True)
+class Run:
+    """One repeat of a trial. `dicolo` holds settings that differ from the defaults."""
+
+    raw: AnnData
+    seed: int
+    threads: int | None = None
+    dicolo: dict[str, Any] = field(default_factory=dict)
+    dataset: Dataset | None = None
+    databases: dict[str, str] = field(default_factory=dict)
+
+    def contrast(self, first: AnnData, second: AnnData, **settings: Any) -> DicoloResult:
+        """DiCoLo from counts."""
+        conditions = (preprocess(raw, threads=self.threads) for raw in (first, second))
+        return dicolo(*conditions, seed=self.seed, threads=self.threads, **self.dicolo | settings)
+
+
+def decoys(run: Run) -> Rows:
+    """Add genes that follow only depth, before preprocessing, and count their false calls."""
+    raw, seed, threads = run.raw, run.seed, run.threads
+    rng, counts = np.random.default_rng(seed), as_expression(raw.X)
+    depth, sums = cell_totals(counts), gene_sums(counts)
+    rates = sums.values[(sums.detected > 10) & (sums.detected < raw.n_obs / 2)] / depth.sum()
+    count = min(_DECOYS, raw.n_vars // 8)
+    blocks = {
+        name: sparse.csr_matrix(rng.poisson(np.outer(depth, rng.choice(rates, count)) * noise))
+        for name, noise in (
+            ("poisson", 1),
+            ("overdispersed", rng.exponential(size=(raw.n_obs, count))),
+        )
+    }
+    names = {name: [f"decoy {name} {k}" for k in range(count)] for name in blocks}
+    var = pd.DataFrame(index=np.concatenate([raw.var_names, *names.values()]))
+    adata = preprocess(
+        AnnData(sparse.hstack([counts, *blocks.values()], "csr"), raw.obs, var), threads=threads
+    )
+    p_values = lmd(adata, seed=seed, threads=threads)["p_value"]
+    return [
+        {
+            "arm": name,
+            "measure": "share_with_p_below_0.05",
+            "value": (p_values[p_values.index.isin(genes)] < SIGNIFICANT).mean(),
+        }
+        for name, genes in names.items()
+    ]
+
+
+def marker_aurocs(run: Run) -> Rows:
+    """How well `excess`, LMD's score and Moran's I rank known markers and fold-change markers."""
+    dataset, threads = run.dataset, run.threads
+    adata = preprocess(run.raw, threads=threads)
+    markers = lmd(adata, seed=run.seed, threads=threads)
+    scored = adata[:, markers.index]
+    rankings = {
+        "excess": markers["excess"].to_numpy(),
+        "score": -markers["score"].to_numpy(),
+        "morans_i": morans_i(
+            as_expression(scored.X), cell_graph(adata, neighbors=20, threads=threads)
+        ),
+    }
+    standards = {}
+    if dataset and dataset.species and dataset.tissues:
+        standards = {
+            name: database_markers(path, dataset.species, dataset.tissues, markers.index)
+            for name, path in run.databases.items()
+        }
+    if dataset and dataset.labels:
+        labels = labels_of(adata.obs, dataset.labels)
+        standards["fold_change"] = fold_change_markers(
+            scored, labels.where(labels.map(labels.value_counts()) > 10)
+        )
+    return [
+        {"arm": arm, "measure": f"auroc_{name}", "value": auroc(scores, markers.index.isin(genes))}
+        for arm, scores in rankings.items()
+        for name, genes in standards.items()
+    ]
+
+
+def _no_difference(alter: Callable[[AnnData, int], AnnData]) -> Callable[[Run], Rows]:
+    def trial(run: Run) -> Rows:
+        first, second = random_halves(run.raw, run.seed)
+        result = run.contrast(first, alter(second, run.seed))
+        modules = pd.concat([result.modules["significant"], result.reverse.modules["significant"]])
+        return [
+            {"arm": "default", "measure": "any_significant", "value": float(modules.any())},
+            {"arm": "default", "measure": "modules_tested", "value": len(modules)},
+        ]
+
+    return trial
+
+
+def _a_third(raw: AnnData, seed: int) -> AnnData:
+    return raw[np.random.default_rng(seed).permutation(raw.n_obs) < raw.n_obs // 3].copy()
+
+
+def planted_modules(result: DicoloResult, planted: pd.Index) -> pd.DataFrame:
+    """The rows of the modules that hold at least half of the planted genes, and are at least half planted."""
+    held = (
+        result.genes["module"]
+        .reindex(planted)
+        .value_counts()
+        .reindex(result.modules.index, fill_value=0)
+    )
+    return result.modules[
+        (2 * held >= len(planted)).astype(bool)
+        & (2 * held >= result.modules["n_genes"]).astype(bool)
+    ]
+
+
+def blind(run: Run) -> Rows:
+    """The paper's default simulation: our defaults told nothing, and its procedure told and not."""
+    first, second = random_halves(run.raw, run.seed)
+    planted = plant_module(first, second, seed=run.seed)
+    paper: dict[str, Any] = {"procedure": "paper"}
+    arms: dict[str, dict[str, Any]] = {
+        "default, blind": {},
+        "paper, told": paper | {"include": planted.genes},
+        "paper, blind": paper,
+    }
+    rows = []
+    for arm, options in arms.items():
+        started = time.process_time()
+        result = run.contrast(planted.raw, second, **options)
+        values = {"cpu_seconds": time.process_time() - started}
+        values["leads_rank"] = float(
+            result.genes.index[: len(planted.genes)].isin(planted.genes).mean() > 0.5
+        )
+        if "significant" in result.modules:
+            values["significant_module"] = float(
+                planted_modules(result, planted.genes)["significant"].any()
+            )
+        rows += [
+            {"arm": arm, "measure": measure, "value": value} for measure, value in values.items()
+        ]
+    return rows
+
+
+def replicates(run: Run) -> Rows:
+    """Four random samples against four, with a module in one of them or in all four."""
+    first, second = random_halves(run.raw, run.seed)
+    planted = plant_module(first, second, seed=run.seed)
+
+    def pooled(name: str, sources: list[AnnData]) -> AnnData:
+        return pool({f"{name}{k}": source[k::4] for k, source in enumerate(sources)})
+
+    rows = []
+    for arm, carriers in (("planted in one of four", 1), ("planted in all four", 4)):
+        own = pooled("a", [planted.raw] * carriers + [first] * (4 - carriers))
+        result = run.contrast(own, pooled("b", [second] * 4))
+        verdicts = result.modules if carriers == 1 else planted_modules(result, planted.genes)
+        called = verdicts["significant"] & (verdicts["replication"] == "replicated")
+        rows.append({"arm": arm, "measure": "called_replicated", "value": float(called.any())})
+    return rows
+
+
+TRIALS: dict[str, Callable[[Run], Rows]] = {
+    "decoys": decoys,
+    "markers": marker_aurocs,
+    "halves": _no_difference(lambda raw, _: raw),
+    "half_depth": _no_difference(lambda raw, seed: thinned(raw, 0.5, seed)),
+    "third_of_cells": _no_difference(_a_third),
+    "blind": blind,
+    "replicates": replicates,
+}

@@ -1,0 +1,202 @@
+"""From two conditions' gene distances to tested modules, in both directions."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from localgenes.differential.activity import chance_of_on, scaled_scores
+from localgenes.differential.coexpression import Evidence, distinct_genes, exceeds, matched_evidence
+from localgenes.differential.components import compare_conditions
+from localgenes.differential.condition import Condition
+from localgenes.differential.modules import importance, selected_modules, technical_flags
+from localgenes.differential.replicates import ACCEPTED, Replicates
+from localgenes.differential.screen import FEWEST_SCREENED_CELLS
+from localgenes.matrices import gene_sums
+from localgenes.modules.activity import ACTIVE
+from localgenes.modules.find import named_few
+from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
+from localgenes.parallel import in_threads, serial_blas
+from localgenes.settings import ComparisonSettings
+
+log = logging.getLogger(__name__)
+_FEWEST_GENES = 10
+_TEST_COLUMNS = [
+    *("colocalization", "colocalization_other", "effect", "p_value", "q_value", "significant"),
+    *("replication", "supporting_units", "units", "sample_p_value", "least_sample_p_value"),
+]
+
+
+@dataclass
+class DicoloResult:
+    """What co-localizes in one condition and not in the other.
+
+    Attributes
+    ----------
+    genes
+        By gene, best first: `loading` on the first eigenvector, `rank` by its magnitude,
+        `selected`, the first `component` that selects it with its `fdr`, and its `module`.
+    modules
+        By module, most important first: its size, `importance`, `effect`, `p_value`,
+        `q_value`, whether it is `significant`, its `replication` across donors, and `flags`.
+    support
+        A row per module and sample of either condition: `colocalization`, whether the
+        sample's donor `supports` the module, and the `active_share` of its cells.
+    activity, on
+        Both conditions' cells by modules: the paper's score, scaled within each condition,
+        and the chance that the module is on, on one scale for both.
+    spectrum, loadings
+        The differential operator's eigenvalues, and the kept components' loadings.
+    distances
+        Exact transport distances between the genes, in this condition.
+    reverse
+        The result for the other condition.
+    """
+
+    genes: pd.DataFrame
+    modules: pd.DataFrame
+    support: pd.DataFrame
+    activity: pd.DataFrame
+    on: pd.DataFrame
+    spectrum: pd.DataFrame
+    loadings: pd.DataFrame
+    distances: pd.DataFrame
+    reverse: "DicoloResult" = field(init=False, repr=False)
+
+
+def _compared_genes(condition: Condition, tested: pd.DataFrame, min_cells: int) -> np.ndarray:
+    """Genes in a handful of cells coincide by chance, and would lead the spectrum."""
+    cells = gene_sums(condition.discovery).detected[
+        condition.adata.var_names.get_indexer(tested.index)
+    ]
+    needed = np.where(tested["screened"], min(min_cells, FEWEST_SCREENED_CELLS + 1), min_cells)
+    compared = (cells >= needed) | tested["included"].to_numpy()
+    return compared if compared.sum() >= _FEWEST_GENES else np.ones(len(tested), bool)
+
+
+def _test(
+    modules: dict[int, pd.Index], conditions: Sequence[Condition], evidence: Sequence[Evidence]
+) -> tuple[pd.DataFrame, list[tuple]]:
+    """Each module's test on the held-out cells, and each sample's part in it."""
+    replicates = Replicates(*(condition.units[condition.held_out] for condition in conditions))
+    rows, by_sample = [], []
+    for number, genes in modules.items():
+        own, other = (side.by_held_out_cell(genes) for side in evidence)
+        verdict, supporting = replicates.judge(own, other)
+        means = {"colocalization": own.mean(), "colocalization_other": other.mean()}
+        rows.append(
+            means | {"effect": own.mean() - other.mean(), "p_value": exceeds(own, other)} | verdict
+        )
+        for condition, values in zip(conditions, (own, other), strict=True):
+            held = condition.held_out
+            for (sample, unit), mean in (
+                pd.Series(values)
+                .groupby([condition.samples[held], condition.units[held]])
+                .mean()
+                .items()
+            ):
+                by_sample.append(
+                    (number, condition.name, sample, mean, values is own and unit in supporting)
+                )
+    return pd.DataFrame(rows, list(modules), _TEST_COLUMNS), by_sample
+
+
+def _direction(
+    conditions: Sequence[Condition],
+    distances: Sequence[np.ndarray],
+    evidence: Sequence[Evidence],
+    tested: pd.DataFrame,
+    settings: ComparisonSettings,
+) -> DicoloResult:
+    compared = _compared_genes(conditions[0], tested, settings.min_cells)
+    own, other = (matrix[np.ix_(compared, compared)] for matrix in distances)
+    names = tested.index[compared]
+    components = compare_conditions(own, other, names, settings, threads=1)
+    groups = selected_modules(components, pd.DataFrame(own, names, names), settings)
+    if settings.prune:
+        groups = [distinct_genes(genes, *evidence) for genes in groups]
+        groups = [genes for genes in groups if len(genes) >= settings.min_size]
+    groups.sort(key=lambda genes: -importance(components, genes))
+    modules = dict(enumerate(groups, start=1))
+
+    genes = components.genes.reindex(components.genes.index.append(tested.index[~compared]))
+    genes = genes.assign(
+        loading=genes["loading"].fillna(0),
+        rank=np.arange(1, len(genes) + 1),
+        selected=genes["selected"].eq(True),
+    )
+    genes.insert(
+        3,
+        "module",
+        pd.Series({gene: n for n, members in modules.items() for gene in members}, dtype="Int64"),
+    )
+    table = pd.DataFrame(
+        {
+            "n_genes": list(map(len, groups)),
+            "importance": [importance(components, members) for members in groups],
+        },
+        pd.RangeIndex(1, len(groups) + 1, name="module"),
+    )
+    on = chance_of_on(conditions, modules, threads=1)
+    keys = ["module", "condition", "sample"]
+    shares = (on > ACTIVE).groupby(keys[1:], sort=False).mean().reset_index()
+    support = shares.melt(keys[1:], var_name="module", value_name="active_share")[
+        [*keys, "active_share"]
+    ]
+    if settings.holdout:
+        tests, by_sample = _test(modules, conditions, evidence)
+        table = table.join(tests)
+        support = support.merge(
+            pd.DataFrame(by_sample, columns=[*keys, "colocalization", "supports"]), "left", keys
+        )
+    table = table.assign(
+        flags=list(map(technical_flags, groups)), top_genes=list(map(named_few, groups))
+    )
+    whole = pd.DataFrame(distances[0], tested.index, tested.index)
+    activity = scaled_scores(conditions, modules)
+    return DicoloResult(
+        genes, table, support, activity, on, components.spectrum, components.loadings, whole
+    )
+
+
+@serial_blas
+def find_differences(
+    conditions: Sequence[Condition],
+    distances: Sequence[np.ndarray],
+    tested: pd.DataFrame,
+    settings: ComparisonSettings,
+    threads: int | None = None,
+) -> DicoloResult:
+    """The first condition's result, with the second's as its `reverse`.
+
+    `tested` is from `select_genes`, and `distances` are between its genes.
+    """
+    needs_evidence = settings.holdout or settings.prune
+    evidence = (
+        matched_evidence(conditions, tested.index, settings, threads) if needs_evidence else []
+    )
+    forward, reverse = in_threads(
+        lambda step: _direction(
+            conditions[::step], distances[::step], evidence[::step], tested, settings
+        ),
+        (1, -1),
+        threads,
+    )
+    forward.reverse, reverse.reverse = reverse, forward
+    if settings.holdout:
+        # One family for both directions, so that the error rate is the contrast's.
+        tables = forward.modules, reverse.modules
+        q_values = benjamini_hochberg(
+            np.concatenate([table["p_value"].to_numpy(float) for table in tables])
+        )
+        for condition, table, own in zip(
+            conditions, tables, np.split(q_values, [len(tables[0])]), strict=True
+        ):
+            table["q_value"] = own
+            table["significant"] = (own < SIGNIFICANT) & table["replication"].isin(ACCEPTED)
+            log.info(
+                f"{condition.name}: {table['significant'].sum()} of {len(table)} modules are significant"
+            )
+    return forward

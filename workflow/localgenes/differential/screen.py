@@ -1,0 +1,139 @@
+"""Finding genes worth testing that are not among the most variable.
+
+LMD names the genes that localize in a condition. DiCoLo on approximate distances then
+shortlists those that do so together, and not in the other condition.
+"""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from localgenes.differential.coexpression import distinct_genes, exceeds, matched_evidence
+from localgenes.differential.condition import Condition
+from localgenes.differential.operators import normalized_kernel
+from localgenes.graph.build import embedding_of, knn_graph
+from localgenes.markers.score import score_expression
+from localgenes.parallel import serial_blas
+from localgenes.preprocessing.normalize import depth_of
+from localgenes.settings import GeneSelectionSettings, GraphSettings, LmdSettings, OperatorSettings
+from localgenes.transport.approximate import approximate_distances
+from localgenes.transport.cost import CellCost
+
+log = logging.getLogger(__name__)
+_COMPONENTS, _GENES_PER_COMPONENT = 15, 30
+_GROUPS_ALWAYS_KEPT, _FEWEST_GENES = 2, 5
+_STRONG_EVIDENCE = 1e-10  # no p-value: the same cells chose the group
+FEWEST_SCREENED_CELLS = 5
+_SHUFFLES = 1000
+_REGULARIZER = 0.05  # near the knee of real operators, and saves finding their whole spectrum
+
+
+def _excess(
+    condition: Condition, settings: GeneSelectionSettings, threads: int | None
+) -> pd.Series:
+    """LMD's `excess` in the discovery cells, for the genes within the limits of detection."""
+    kept, adata = ~condition.held_out, condition.adata
+    graph = knn_graph(
+        embedding_of(adata, settings.embedding)[kept], GraphSettings().neighbors, threads
+    )
+    least = max(FEWEST_SCREENED_CELLS, int(settings.min_share * kept.sum()))
+    options = LmdSettings(min_cells=least, max_share=settings.max_share, permutations=_SHUFFLES)
+    markers = score_expression(
+        condition.discovery,
+        adata.var_names,
+        graph,
+        depth_of(adata)[kept],
+        options,
+        condition.seed,
+        threads,
+    )
+    return markers.genes["excess"]
+
+
+def _candidates(own: pd.Series, other: pd.Series, count: int) -> pd.Index:
+    """The genes that gain most excess over the other condition, then those that have most.
+
+    In a whole tissue, the markers of its cell types would fill the second list alone.
+    """
+    gain = own - other.reindex(own.index, fill_value=0).clip(lower=0)
+    return gain.nlargest(count * 2 // 5).index.append(own.nlargest(count).index).unique()[:count]
+
+
+def _leading_groups(
+    genes: pd.Index,
+    own: tuple[Condition, CellCost],
+    other: tuple[Condition, CellCost],
+    threads: int | None,
+) -> list[pd.Index]:
+    """The genes that load most on each leading component of an approximate DiCoLo."""
+    if len(genes) <= 2 * _GENES_PER_COMPONENT:
+        return [genes]
+    neighbors = OperatorSettings().gene_neighbors
+    first, second = (
+        normalized_kernel(
+            approximate_distances(
+                condition.on_metacells(genes, cells.metacell),
+                cells.cost,
+                seed=condition.seed,
+                threads=threads,
+            ).distances,
+            neighbors,
+        )
+        for condition, cells in (own, other)
+    )
+    # The differential operator has the eigenvalues of L1 against L2 + cI, which Cholesky separates.
+    regularizer = _REGULARIZER - min(eigsh(second, 1, which="SA", tol=0.05, rng=0)[0][0], 0)
+    second[np.diag_indices(len(genes))] += regularizer
+    root = linalg.cholesky(second, check_finite=False)
+
+    def whitened(vector: np.ndarray) -> np.ndarray:
+        inner = linalg.solve_triangular(root, vector, check_finite=False)
+        return linalg.solve_triangular(root, first @ inner, trans="T", check_finite=False)
+
+    vectors = eigsh(
+        LinearOperator(first.shape, whitened, dtype=first.dtype), _COMPONENTS, tol=1e-3, rng=0
+    )[1]
+    loadings = linalg.solve_triangular(root, vectors).T[::-1]
+    loadings *= np.sign(loadings[np.arange(_COMPONENTS), np.abs(loadings).argmax(axis=1)])[:, None]
+    return [
+        genes[np.argsort(-loading, kind="stable")[:_GENES_PER_COMPONENT]] for loading in loadings
+    ]
+
+
+@serial_blas
+def shortlist(
+    conditions: Sequence[Condition],
+    costs: Sequence[CellCost],
+    shared: pd.Index,
+    settings: GeneSelectionSettings,
+    threads: int | None,
+) -> pd.Index:
+    """For each condition, the few leading groups that its discovery cells bear out best."""
+    sides = list(zip(conditions, costs, strict=True))
+    excess = [_excess(condition, settings, threads) for condition in conditions]
+    candidates = [
+        _candidates(own[own.index.isin(shared)], other, settings.screened_genes)
+        for own, other in (excess, excess[::-1])
+    ]
+    evidence = matched_evidence(conditions, shared, settings, threads)
+    listed = shared[:0]
+    for genes, step in zip(candidates, (1, -1), strict=True):
+        (own, other), judges = sides[::step], evidence[::step]
+        pruned = (
+            distinct_genes(group, *judges) for group in _leading_groups(genes, own, other, threads)
+        )
+        groups = [group for group in pruned if len(group) >= _FEWEST_GENES]
+        chance = [exceeds(*(side.by_discovery_cell(group).mean(axis=1) for side in judges)) for group in groups]
+        # A chance group that is listed competes with the real ones in the exact step.
+        kept = max(_GROUPS_ALWAYS_KEPT, sum(p_value < _STRONG_EVIDENCE for p_value in chance))
+        for group in (groups[k] for k in np.argsort(chance, kind="stable")[:kept]):
+            # Members that LMD ranked low are found by where they are expressed.
+            here, there = (side.affinity(group) for side in judges)
+            nearest = (here - there.clip(lower=0)).nlargest(_GENES_PER_COMPONENT).index
+            listed = listed.union(group).union(distinct_genes(nearest, *judges))
+    log.info(f"The screen shortlists {len(listed):,} genes")
+    return listed

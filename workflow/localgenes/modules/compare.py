@@ -1,0 +1,166 @@
+"""Modules compared with cell types, with each other and across samples, with no integration."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from localgenes.graph.build import cell_graph
+from localgenes.matrices import as_expression, with_values
+from localgenes.modules.activity import ACTIVE, GeneSets, gene_sets_of
+from localgenes.modules.find import jaccard_index
+from localgenes.parallel import serial_blas
+
+SPECIFIC = 0.4  # the LMD paper's Jaccard index for a module of one cell type
+_FEWEST_ACTIVE_CELLS = 5
+_LEAST = {"neighbor_agreement": 0.5, "detection": 0.15, "fold": 2.0}
+
+
+@serial_blas
+def match_activities(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """The Jaccard index of each column of `first` with each of `second`, on the same cells."""
+    one, other = (table.loc[first.index].fillna(0).to_numpy(float) for table in (first, second))
+    index = jaccard_index(one.T @ other, (one**2).sum(axis=0), (other**2).sum(axis=0))
+    return pd.DataFrame(index, first.columns, second.columns)
+
+
+def module_cell_types(activity: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+    """For each module and label: the `jaccard` index of their cells, and whether it is `specific`."""
+    types = pd.get_dummies(labels).rename_axis(columns="label")
+    table = (
+        match_activities(activity.rename_axis(columns="module"), types)
+        .stack()
+        .rename("jaccard")
+        .reset_index()
+    )
+    return table.assign(specific=table["jaccard"] > SPECIFIC)
+
+
+def _neighbor_agreement(activity: np.ndarray, graph: sparse.csr_matrix) -> np.ndarray:
+    """Each column's correlation with its mean over each cell's neighbours."""
+    others = graph - sparse.diags(graph.diagonal())
+    nearby = others @ activity / np.asarray(others.sum(axis=1))
+    own, nearby = activity - activity.mean(axis=0), nearby - nearby.mean(axis=0)
+    scale = np.sqrt((own**2).sum(axis=0) * (nearby**2).sum(axis=0))
+    return np.divide((own * nearby).sum(axis=0), scale, out=np.zeros_like(scale), where=scale > 0)
+
+
+def locate_modules(
+    adata: AnnData,
+    modules: pd.DataFrame | GeneSets,
+    activity: pd.DataFrame,
+    graph: sparse.csr_matrix | None = None,
+) -> pd.DataFrame:
+    """Whether each module is localized in a sample, given its `module_activity` there.
+
+    Some cells always have the most of a module, so activity alone cannot say that it is
+    present. It is `localized` if at least 5 cells are active, they are each other's
+    neighbours (`neighbor_agreement`), and they detect enough of its genes (`detection`),
+    and more of them than other cells of their depth do (`fold`).
+    """
+    sets = gene_sets_of(modules)
+    values = activity[list(sets)].fillna(0).to_numpy(float)
+    active = values > ACTIVE
+    expression = as_expression(adata.X)
+    members = sparse.csr_matrix(
+        np.array([adata.var_names.isin(genes) for genes in sets.values()], np.float32).reshape(
+            -1, adata.n_vars
+        )
+    )
+    found = np.diff(members.indptr)
+    detected = with_values(expression, np.ones(expression.nnz, np.float32))
+    hits, breadth = (detected @ members.T).toarray(), np.diff(expression.indptr)[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        inside, outside = ((hits * cells).sum(axis=0) for cells in (active, ~active))
+        detection = inside / (found * active.sum(axis=0))
+        # Relative to all that the cells detect, or deep cells would pass for a population.
+        fold = (
+            inside
+            / (breadth * active).sum(axis=0)
+            / ((outside + 1) / (breadth * ~active).sum(axis=0))
+        )
+    table = pd.DataFrame(
+        {
+            "genes_found": found,
+            "active_share": active.mean(axis=0),
+            "neighbor_agreement": _neighbor_agreement(
+                values, cell_graph(adata) if graph is None else graph
+            ),
+            "detection": detection,
+            "fold": fold,
+        },
+        pd.Index(list(sets), name="module"),
+    )
+    table["localized"] = (active.sum(axis=0) >= _FEWEST_ACTIVE_CELLS) & table[list(_LEAST)].ge(
+        _LEAST
+    ).all(axis=1)
+    return table
+
+
+def catalogue(modules: Mapping[str, pd.DataFrame | GeneSets]) -> dict[str, list[str]]:
+    """Several sources' modules in one mapping, each named `<source>:<module>`."""
+    return {
+        f"{source}:{name}": genes
+        for source, own in modules.items()
+        for name, genes in gene_sets_of(own).items()
+    }
+
+
+def best_matches(activity: pd.DataFrame, own: list[str]) -> pd.DataFrame:
+    """For each column of `activity` not in `own`, the most similar of those that are."""
+    index = match_activities(activity, activity[own]).drop(index=own)
+    index = index[index.max(axis=1) > 0]
+    return pd.DataFrame(
+        {"match": index.idxmax(axis=1) if own else [], "jaccard": index.max(axis=1)}
+    )
+
+
+def summarize_across(by_sample: pd.DataFrame, conditions: Mapping[str, str | None]) -> pd.DataFrame:
+    """A row per module: where it is localized, in what share of cells, and whether it is shared.
+
+    `by_sample` has a row per module and sample, as `locate_modules` gives them, and
+    `conditions` has every sample's condition.
+    """
+    modules, samples = by_sample.index.unique(), list(conditions)
+    shares = by_sample["active_share"].where(by_sample["localized"].astype(bool), 0.0)
+    wide = shares.to_frame().set_index(by_sample["sample"], append=True)["active_share"].unstack()
+    wide = wide.reindex(index=modules, columns=samples)
+    where = [list(row.index[row > 0]) for _, row in wide.iterrows()]
+    groups = [{conditions[sample] for sample in names} for names in where]
+    several = len(set(conditions.values()) - {None}) > 1
+    summary = pd.DataFrame(
+        {
+            "status": [
+                ("not localized", "specific", "shared")[min(len(names), 2)] for names in where
+            ],
+            "n_samples": list(map(len, where)),
+            "localized_in": list(map(", ".join, where)),
+            "only_in_condition": [
+                next(iter(own)) if several and len(own) == 1 else None for own in groups
+            ],
+        },
+        modules,
+    )
+    return summary.join(wide.add_prefix("share:"))
+
+
+def representatives(by_sample: pd.DataFrame, summary: pd.DataFrame, count: int) -> list[str]:
+    """Up to `count` localized modules that do not match each other: signatures, then the sources in turn."""
+    source = pd.Index([name.partition(":")[0] for name in summary.index], dtype=object)
+    turn = (
+        pd.Series(0, summary.index)
+        .groupby(source)
+        .cumcount()
+        .where(source.isin(by_sample["sample"]), -1)
+    )
+    alike = by_sample[by_sample["jaccard"] > SPECIFIC]
+    pairs = set(zip(alike.index, alike["match"], strict=True))
+    chosen: list[str] = []
+    for module in turn[(summary["n_samples"] > 0) | (turn < 0)].sort_values(kind="stable").index:
+        if turn[module] < 0 or not any(
+            (module, other) in pairs or (other, module) in pairs for other in chosen
+        ):
+            chosen.append(module)
+    return chosen[:count]
