@@ -19,6 +19,7 @@ include: "rules/transport.smk"
 include: "rules/dicolo.smk"
 include: "rules/enrichment.smk"
 include: "rules/figures.smk"
+include: "rules/report.smk"
 include: "rules/calibration.smk"
 
 
@@ -26,4 +27,5 @@ include: "rules/calibration.smk"
 rule all:
     default_target: True
     input:
-        analysis_outputs,
+        rules.write_report.output if PROJECT.samples else [],
+        rules.calibration.output if CONFIG.benchmark.calibration else [],

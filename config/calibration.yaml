@@ -2,9 +2,11 @@
 # Put the files in resources/data/; docs/performance.md says what each data set is.
 subsets:
   cd4_t_cells: {column: cell_type, values: [Naive CD4 T, Memory CD4 T]}
+  one_patient: {column: sample, values: [AML328-D0]}
 
 benchmark:
   datasets:
+    aml328: {path: resources/data/vangalen_marrow_aml.h5ad, subset: one_patient}
     baron_mouse: {path: resources/data/baron_mouse.h5ad, labels: cell_type, species: mouse, tissues: [Pancreas]}
     joost_epidermis: {path: resources/data/joost_epidermis.h5ad, labels: cell_type, species: mouse, tissues: [Skin]}
     kang_2k: {path: resources/data/kang_2k.h5ad}
@@ -29,8 +31,8 @@ benchmark:
       datasets: [baron_mouse, joost_epidermis, kang_ifnb, pbmc3k, pbmc_facs, pbmc4k_half, vangalen_marrow_aml]
       repeats: 1
     decoys: {datasets: [kang_2k, pbmc4k_half, vangalen_marrow_aml, baron_mouse, joost_epidermis], repeats: 1}
-    halves: &no_difference {datasets: [kang_2k, pbmc3k, joost_epidermis], repeats: 14}
+    halves: &no_difference {datasets: [kang_2k, aml328, joost_epidermis], repeats: 14}
     half_depth: *no_difference
     third_of_cells: *no_difference
-    blind: {datasets: [pbmc3k_cd4, pbmc3k], repeats: 15}
-    replicates: {datasets: [pbmc3k], repeats: 10}
+    blind: {datasets: [pbmc3k_cd4, kang_2k], repeats: 12}
+    replicates: {datasets: [kang_2k], repeats: 10}

@@ -4,6 +4,7 @@ dependencies:
   - python =3.12
   - anndata =0.13.4
   - h5py =3.16.0
+  - jinja2 =3.1.6
   - matplotlib-base =3.11.2
   - numba =0.68.0
   - numpy =2.5.5
@@ -13,4 +14,13 @@ dependencies:
   - scikit-misc =0.5.2
   - scipy =1.18.1
   - threadpoolctl =3.8.0
-  - tqdm >=4.67,<5
+  - pip
+  - pip:
+      - gseapy==1.3.1
+      - itables==2.9.2
+      - pyyaml==6.0.5
+      - rdata==1.1.0
+      - requests==2.34.2
+      - smart-open==7.7.1
+      - tenacity==9.2.1
+      - tqdm==4.70.2

@@ -1,3 +1,8 @@
+localrules:
+    gather_modules,
+    summarize_across,
+
+
 rule gather_modules:
     """List the signatures and all samples' modules in one table."""
     input:
@@ -34,6 +39,8 @@ rule project_modules:
     conda:
         ENVIRONMENT
     threads: PER_SAMPLE
+    resources:
+        **resources_for("genes"),
     params:
         seed=CONFIG.seed,
         code=code("project_modules"),
@@ -46,7 +53,7 @@ rule summarize_across:
     input:
         modules=of_analysed_samples(f"{PROJECTION}/modules.tsv"),
     output:
-        summary=f"{ACROSS}/modules.tsv",
+        summary=reported(f"{ACROSS}/modules.tsv", "table of modules"),
         by_sample=f"{ACROSS}/by_sample.tsv",
     log:
         log_of(ACROSS, "summarize_across"),

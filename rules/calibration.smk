@@ -1,3 +1,7 @@
+localrules:
+    calibration,
+
+
 rule run_trial:
     """Run one repeat of one calibration trial on one data set."""
     input:
@@ -12,6 +16,8 @@ rule run_trial:
         timing_of(TRIAL, "{repeat}")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("trial"),
     params:
         dataset=lambda w: CONFIG.benchmark.datasets[w.dataset].model_dump(),
         subset=lambda w: PROJECT.subset(CONFIG.benchmark.datasets[w.dataset].subset),

@@ -10,6 +10,7 @@ from localgenes.errors import InputError
 from localgenes.project.config import DOWNLOADS
 from localgenes.project.digest import code_digest
 from localgenes.project.plan import load_project
+from localgenes.project.resources import resources_for
 
 DEMO_FILES = {
     name: f"resources/demo/{name}.h5ad" for name in ("blood", "half_simulated", "half_untouched")
@@ -22,7 +23,9 @@ except InputError as error:
 
 CONFIG = PROJECT.config
 RESULTS = str(Path(CONFIG.results))
+MAX_THREADS = 64
 ENVIRONMENT = str(ROOT / "envs/localgenes.yaml")
+CAPTIONS = ROOT / "workflow/report/captions"
 SOURCE = f"{RESULTS}/inputs/{{source}}"
 SHARED_FILE = f"{SOURCE}/counts.h5ad"
 SAMPLE = f"{RESULTS}/samples/{{sample}}"
@@ -38,6 +41,9 @@ DIRECTIONS = [
     for name, contrast in CONFIG.contrasts.items()
     for condition in contrast.conditions
 ]
+
+
+report: str(CAPTIONS / "workflow.rst")
 
 
 wildcard_constraints:
@@ -67,18 +73,27 @@ def timing_of(folder, rule):
     return f"{log_of(folder, rule).removesuffix('.log')}.time.tsv"
 
 
+def reported(path, name, caption="table"):
+    """Put an output into Snakemake's own report, under its sample or contrast."""
+    if "{sample}" in path:
+        place = {"category": "Samples", "subcategory": "{sample}"}
+    elif "{condition}" in path:
+        place = {"category": "Contrasts", "subcategory": "{contrast} ({condition})"}
+    else:
+        place = {"category": "Across samples"}
+    labels = {"result": name.replace("_", " ")}
+    return report(path, caption=str(CAPTIONS / f"{caption}.rst"), labels=labels, **place)
+
+
 def figures_in(folder, *names):
     """Named outputs: each figure and its source table."""
-    return {
-        name + suffix: f"{folder}/figures/{name}.{extension}"
-        for name in names
-        for suffix, extension in (("", "png"), ("_table", "tsv"))
-    }
+    figures = {name: reported(f"{folder}/figures/{name}.png", name, name) for name in names}
+    return figures | {f"{name}_table": f"{folder}/figures/{name}.tsv" for name in names}
 
 
 def cores_among(jobs):
     """Threads for each of `jobs` that can run at once."""
-    return lambda wildcards: max(1, workflow.cores // max(jobs, 1))
+    return lambda wildcards: min(max(workflow.cores // max(jobs, 1), 1), MAX_THREADS)
 
 
 PER_SAMPLE = cores_among(len(PROJECT.samples))

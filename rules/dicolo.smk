@@ -5,8 +5,8 @@ rule compare_conditions:
         distances=of_both_conditions(f"{CONDITION}/distances.npz"),
         genes=f"{CONTRAST}/tested_genes.tsv",
     output:
-        genes=f"{CONDITION}/genes.tsv",
-        modules=f"{CONDITION}/modules.tsv",
+        genes=reported(f"{CONDITION}/genes.tsv", "table of genes"),
+        modules=reported(f"{CONDITION}/modules.tsv", "table of modules"),
         support=f"{CONDITION}/support.tsv",
         activity=f"{CONDITION}/activity.tsv",
         on=f"{CONDITION}/on.tsv",
@@ -19,6 +19,8 @@ rule compare_conditions:
     conda:
         ENVIRONMENT
     threads: PER_CONDITION
+    resources:
+        **resources_for("contrast"),
     params:
         conditions=lambda w: CONFIG.contrasts[w.contrast].conditions,
         settings=CONFIG.dicolo.part_for(stages.ComparisonSettings),

@@ -30,6 +30,8 @@ rule enrich_markers:
         timing_of(LMD, "enrich_markers")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         collections=list(GENE_SETS),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
@@ -52,6 +54,8 @@ rule enrich_differences:
         timing_of(CONDITION, "enrich_differences")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         collections=list(GENE_SETS),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),

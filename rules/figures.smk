@@ -13,6 +13,8 @@ rule plot_markers:
         timing_of(LMD, "plot_markers")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_markers"),
     script:
@@ -35,6 +37,8 @@ rule plot_modules:
         timing_of(LMD, "plot_modules")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_modules"),
     script:
@@ -54,6 +58,8 @@ rule plot_cell_cycle:
         timing_of(SAMPLE, "plot_cell_cycle")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_cell_cycle"),
     script:
@@ -72,6 +78,8 @@ rule plot_marker_enrichment:
         timing_of(LMD, "plot_marker_enrichment")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_enrichment"),
     script:
@@ -90,6 +98,8 @@ rule plot_difference_enrichment:
         timing_of(CONDITION, "plot_difference_enrichment")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_enrichment"),
     script:
@@ -109,6 +119,8 @@ rule plot_components:
         timing_of(CONDITION, "plot_components")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_components"),
     script:
@@ -132,6 +144,8 @@ rule plot_differences:
         timing_of(CONDITION, "plot_differences")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         conditions=lambda w: CONFIG.contrasts[w.contrast].conditions,
         code=code("plot_differences"),
@@ -154,6 +168,8 @@ rule plot_across:
         timing_of(ACROSS, "plot_across")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("plot_across"),
     script:

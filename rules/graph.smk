@@ -11,6 +11,8 @@ rule build_graph:
     conda:
         ENVIRONMENT
     threads: PER_SAMPLE
+    resources:
+        **resources_for("cells"),
     params:
         settings=CONFIG.graph.model_dump(),
         code=code("build_graph"),
@@ -30,6 +32,8 @@ rule lay_out_sample:
         timing_of(SAMPLE, "lay_out_sample")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("cells"),
     params:
         embedding=CONFIG.graph.embedding,
         seed=CONFIG.seed,
@@ -51,6 +55,8 @@ rule build_cell_cost:
     conda:
         ENVIRONMENT
     threads: PER_CONDITION
+    resources:
+        **resources_for("contrast"),
     params:
         settings=CONFIG.dicolo.part_for(stages.CellCostSettings),
         seed=CONFIG.seed,
@@ -71,6 +77,8 @@ rule lay_out_condition:
         timing_of(CONDITION, "lay_out_condition")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("cells"),
     params:
         embedding=CONFIG.dicolo.embedding,
         seed=CONFIG.seed,

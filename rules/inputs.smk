@@ -50,6 +50,8 @@ rule read_shared_file:
         timing_of(SOURCE, "read_shared_file")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("read"),
     params:
         source=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].source(),
         split=None,
@@ -71,6 +73,8 @@ rule read_sample:
         timing_of(SAMPLE, "read_sample")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("read"),
     params:
         source=sample_source,
         split=lambda w: PROJECT.samples[w.sample].split(),

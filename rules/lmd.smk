@@ -4,7 +4,7 @@ rule score_genes:
         adata=f"{SAMPLE}/preprocessed.h5ad",
         graph=f"{SAMPLE}/graph.npz",
     output:
-        genes=f"{LMD}/genes.tsv",
+        genes=reported(f"{LMD}/genes.tsv", "table of genes"),
         profiles=f"{LMD}/profiles.tsv",
     log:
         log_of(LMD, "score_genes"),
@@ -13,6 +13,8 @@ rule score_genes:
     conda:
         ENVIRONMENT
     threads: PER_SAMPLE
+    resources:
+        **resources_for("genes"),
     params:
         settings=CONFIG.lmd.model_dump(),
         seed=CONFIG.seed,

@@ -5,7 +5,7 @@ rule find_modules:
         genes=f"{LMD}/genes.tsv",
     output:
         modules=f"{LMD}/modules.tsv",
-        summary=f"{LMD}/module_summary.tsv",
+        summary=reported(f"{LMD}/module_summary.tsv", "table of modules"),
         distances=f"{LMD}/distances.npz",
     log:
         log_of(LMD, "find_modules"),
@@ -14,6 +14,8 @@ rule find_modules:
     conda:
         ENVIRONMENT
     threads: PER_SAMPLE
+    resources:
+        **resources_for("genes"),
     params:
         settings=CONFIG.modules.model_dump(),
         seed=CONFIG.seed,
@@ -37,6 +39,8 @@ rule score_modules:
     conda:
         ENVIRONMENT
     threads: PER_SAMPLE
+    resources:
+        **resources_for("genes"),
     params:
         labels=CONFIG.labels,
         seed=CONFIG.seed,
@@ -64,6 +68,8 @@ rule hand_over:
         timing_of(SAMPLE, "hand_over")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         code=code("hand_over"),
     script:

@@ -11,6 +11,8 @@ rule preprocess_sample:
     conda:
         ENVIRONMENT
     threads: PER_SAMPLE
+    resources:
+        **resources_for("preprocess"),
     params:
         donors=None,
         subset=None,
@@ -34,6 +36,8 @@ rule preprocess_condition:
     conda:
         ENVIRONMENT
     threads: PER_CONDITION
+    resources:
+        **resources_for("preprocess"),
     params:
         donors=lambda w: {
             name: PROJECT.samples[name].donor for name in PROJECT.samples_of(w.condition)
@@ -58,6 +62,8 @@ rule score_cell_cycle:
         timing_of(SAMPLE, "score_cell_cycle")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         seed=CONFIG.seed,
         code=code("score_cell_cycle"),

@@ -1,3 +1,7 @@
+localrules:
+    merge_distances,
+
+
 rule select_genes:
     """Choose the genes that a contrast tests: variable ones, and a screened shortlist."""
     input:
@@ -16,6 +20,8 @@ rule select_genes:
     conda:
         ENVIRONMENT
     threads: PER_CONTRAST
+    resources:
+        **resources_for("contrast"),
     params:
         include=lambda w: CONFIG.contrasts[w.contrast].include,
         settings=CONFIG.dicolo.part_for(stages.GeneSelectionSettings),
@@ -39,6 +45,8 @@ rule plan_transport:
         timing_of(CONDITION, "plan_transport")
     conda:
         ENVIRONMENT
+    resources:
+        **resources_for("small"),
     params:
         holdout=CONFIG.dicolo.holdout,
         seed=CONFIG.seed,
@@ -61,6 +69,8 @@ rule solve_transport:
     conda:
         ENVIRONMENT
     threads: cores_among(CONFIG.transport.shards * len(DIRECTIONS))
+    resources:
+        **resources_for("transport"),
     params:
         code=code("solve_transport"),
     script:

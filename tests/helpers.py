@@ -67,5 +67,7 @@ def snakemake(folder, *arguments, root=ROOT, check=True):
 def planned_jobs(folder, *arguments, root=ROOT):
     """How many jobs of each rule a run would start."""
     output = snakemake(folder, "--dry-run", *arguments, root=root)
-    jobs = pd.Series(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE), dtype=str)
+    jobs = pd.Series(
+        re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):", output, re.MULTILINE), dtype=str
+    )
     return jobs[jobs != "all"].value_counts().to_dict()

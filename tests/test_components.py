@@ -5,29 +5,37 @@ from helpers import jaccard
 from scipy.spatial.distance import cdist, squareform
 
 import localgenes as lg
-from localgenes.differential.components import compare_conditions, outlying_genes
+from localgenes.differential.components import Components, compare_conditions, outlying_genes
+from localgenes.differential.condition import Condition
 from localgenes.differential.localfdr import local_fdr
+from localgenes.differential.modules import importance, selected_modules
 from localgenes.differential.selection import select_genes
 from localgenes.settings import GeneSelectionSettings, OperatorSettings
+
+
+def papers_genes(first, second, count, include=()):
+    settings = GeneSelectionSettings(variable_genes=count, screened_genes=0, holdout=0)
+    return select_genes(
+        [Condition(first, 0, 0), Condition(second, 0, 0)], [], settings, include
+    ).index
 
 
 @pytest.mark.parametrize(("count", "key"), [(130, "genes"), (500, "genes_ngenes500")])
 def test_variable_genes_equal_the_authors(data, count, key):
     raw = lg.read(data / "data/kang_2k.h5ad")
     conditions = [lg.preprocess(raw[raw.obs["condition"] == name]) for name in ("ctrl", "stim")]
-    genes = select_genes(*conditions, GeneSelectionSettings(variable_genes=count))
+    genes = papers_genes(*conditions, count)
     assert set(genes) == set(np.load(data / "reference/dicolo/kang/genes.npz")[key])
 
 
 def test_included_genes_are_tested_and_unknown_ones_refused(blood):
-    settings = GeneSelectionSettings(variable_genes=30)
-    usual = select_genes(blood, blood, settings)
+    usual = papers_genes(blood, blood, 30)
     assert "LYZ" not in usual
-    assert set(select_genes(blood, blood, settings, ["LYZ"])) == {"LYZ", *usual}
+    assert set(papers_genes(blood, blood, 30, ["LYZ"])) == {"LYZ", *usual}
     with pytest.raises(lg.InputError, match="Did you mean 'LYZ'"):
-        select_genes(blood, blood, settings, ["Lyz"])
+        papers_genes(blood, blood, 30, ["Lyz"])
     with pytest.raises(lg.InputError, match="too few genes"):
-        select_genes(blood[:, :400], blood[:, 390:], settings)
+        papers_genes(blood[:, :400], blood[:, 390:], 30)
 
 
 def stored_distances(folder, size, condition):
@@ -55,6 +63,29 @@ def test_components_from_the_stored_distances_equal_the_authors(data, size, cond
     assert (
         jaccard(ours.genes.index[ours.genes["selected"]], genes[theirs["significant_index"]]) >= 0.9
     )
+
+
+@pytest.mark.parametrize("size", ["", "ngenes500_"])
+@pytest.mark.parametrize("condition", ["ctrl", "stim"])
+def test_modules_of_the_authors_genes_equal_theirs(data, size, condition):
+    folder = data / "reference/dicolo/kang"
+    theirs = np.load(folder / f"differential_{size}{condition}.npz")
+    distances = pd.DataFrame(stored_distances(folder, size, condition))
+    significant = theirs["significant"].astype(bool)
+    genes = pd.DataFrame(
+        {"selected": significant.any(axis=1), "component": significant.argmax(axis=1) + 1}
+    )
+    kept = theirs["q_eigenvalues"][: significant.shape[1]]
+    spectrum = pd.DataFrame({"eigenvalue": kept, "kept": True}, 1 + np.arange(len(kept)))
+    components = Components(genes, spectrum, None)
+    ours = selected_modules(components, distances, OperatorSettings())
+    ours.sort(key=lambda members: -importance(components, members))
+    # The authors can make a module of the genes that the cut left unassigned; we never do.
+    ranked = theirs["modules_ranked"] * (theirs["cutree_labels"] > 0)
+    expected = [
+        set(theirs["significant_index"][ranked == k]) for k in np.unique(ranked[ranked > 0])
+    ]
+    assert list(map(set, ours)) == expected
 
 
 def test_genes_that_coincide_in_one_condition_lead_without_nan():

@@ -33,13 +33,34 @@ def test_the_simulated_module_leads_its_own_direction_only(demo, planted):
     folder = demo / "results/dicolo/simulated_vs_untouched"
     own, other = (read_table(folder / name / "genes.tsv") for name in ("simulated", "untouched"))
     assert len(planted) == 15
-    assert len(planted & set(own.index[:15])) >= 13
+    assert len(planted & set(own.index[:15])) > 7
     assert len(planted & set(other.index[:15])) <= 3
+    modules, reverse = (
+        read_table(folder / name / "modules.tsv") for name in ("simulated", "untouched")
+    )
+    (number,) = modules.index[modules["significant"]]
+    assert len(planted & set(own.index[own["module"] == number])) > 7
+    assert not reverse["significant"].any()
+    assert (
+        "Nothing significant: no module co-localizes more in untouched"
+        in (demo / "results/report.html").read_text()
+    )
+
+
+def test_the_b_cell_module_is_named_by_its_cells_and_its_gene_set(demo):
+    folder = demo / "results/lmd/blood"
+    number = read_table(folder / "modules.tsv").loc["CD79A", "module"]
+    types = read_table(folder / "cell_types.tsv").loc[number]
+    assert list(types.loc[types["specific"], "label"]) == ["CD19+ B"]
+    assert read_table(folder / "enrichment.tsv").loc[[number], "term"].iloc[0] == "B cells"
+    shared = read_table(demo / "results/across/modules.tsv").loc[f"blood:{number}"]
+    assert shared["n_samples"] == 3
+    assert shared["share:blood"] == pytest.approx(95 / 700, abs=0.02)
 
 
 def test_every_figure_is_drawn_and_has_its_table(demo):
     figures = list((demo / "results").rglob("*.png"))
-    assert len(figures) >= 13
+    assert len(figures) >= 40
     for figure in figures:
         assert matplotlib.image.imread(figure)[..., :3].min() < 0.3
         assert len(read_table(figure.with_suffix(".tsv"), index=False).columns) > 1

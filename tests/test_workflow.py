@@ -3,22 +3,28 @@
 import hashlib
 import shutil
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from helpers import ROOT, named, planned_jobs, snakemake, write_10x, write_project
+from playwright.sync_api import expect, sync_playwright
 
 import localgenes as lg
 from localgenes.io.store import read_table, write_h5ad
 
+ODD_GENE, ODD_TERM = '$<b>"x"_^$', "</script><b>it's</b> & more"
 CONFIG = ("--configfile", "my.yaml")
 SETTINGS = {
     "results": "my results",
     "seed": 3,
     "preprocess": {"pcs": 12, "min_genes": 190},
     "graph": {"kind": "snn", "neighbors": 7},
-    "dicolo": {"variable_genes": 60, "metacells": 120},
+    "dicolo": {"variable_genes": 60, "metacells": 120, "screened_genes": 200},
+    "modules": {"resamples": 2},
+    "signatures": {"mine": "in put/markers.csv"},
+    "enrichment": {"gene_sets": {"odd": "in put/sets.gmt"}},
     "transport": {"shards": 2},
     "subsets": {
         "no_b": {"column": "is_b", "values": ["False"]},
@@ -29,7 +35,8 @@ SETTINGS = {
 ROWS = [
     {"sample": "001", "path": "in put/first.h5ad", "condition": "a", "subset": "no_b"},
     {"sample": "NA", "path": "in put/second", "condition": "b"},
-    {"sample": "third one", "path": "in put/third.h5ad", "condition": "b"},
+    {"sample": "third one", "path": "in put/many.h5ad", "condition": "b", "split_by": "batch"},
+    {"sample": "tiny", "path": "in put/many.h5ad", "condition": "b", "split_by": "batch"},
 ]
 
 
@@ -42,10 +49,18 @@ def project(tmp_path_factory, blood_counts):
     folder = tmp_path_factory.mktemp("project")
     raw = blood_counts.copy()
     raw.obs["is_b"] = raw.obs["cell_type"] == "CD19+ B"
-    raw.var_names = raw.var_names.str.replace("CD79A", '$<b>"x"_^$').str.replace("GNLY", "NA")
+    raw.var_names = raw.var_names.str.replace("CD79A", ODD_GENE).str.replace("GNLY", "NA")
     write_10x(raw[100:400], folder / "in put/second")
     write_h5ad(raw[:350].copy(), folder / "in put/first.h5ad")
-    write_h5ad(raw[380:].copy(), folder / "in put/third.h5ad")
+    many = raw[380:].copy()
+    many.obs["batch"] = ["tiny"] * 12 + ["third one"] * 308
+    write_h5ad(many, folder / "in put/many.h5ad")
+    (folder / "in put/markers.csv").write_text(
+        "Cell type;Gene\nB;MS4A1\nB;CD79B\nB;BANK1\nB;BLK\nnone;XYZ\n"
+    )
+    (folder / "in put/sets.gmt").write_text(
+        f"{ODD_TERM}\t\tMS4A1\tCD79B\tBANK1\tBLK\tSPIB\tFCRLA\n"
+    )
     write_project(folder, ROWS, **SETTINGS)
     before = digests(folder / "in put")
     snakemake(folder, *CONFIG)
@@ -57,7 +72,7 @@ def project(tmp_path_factory, blood_counts):
 def samples(project):
     samples = {row["sample"]: lg.read(project / row["path"]) for row in ROWS}
     samples["001"] = lg.subset_cells(samples["001"], **SETTINGS["subsets"]["no_b"])
-    return samples
+    return samples | lg.split(samples["tiny"], "batch")
 
 
 def preprocessed(raw):
@@ -71,20 +86,30 @@ def assert_same(path, table):
     )
 
 
-@pytest.mark.parametrize("name", [row["sample"] for row in ROWS])
+@pytest.mark.parametrize("name", ["001", "NA", "third one"])
 def test_lmd_rules_give_the_numbers_of_the_api(project, samples, name):
     adata = preprocessed(samples[name])
-    markers = lg.lmd(adata, graph=lg.cell_graph(adata, **SETTINGS["graph"]))
+    markers = lg.lmd(adata, graph=lg.cell_graph(adata, **SETTINGS["graph"]), seed=3)
     folder = project / "my results/lmd" / name
     assert_same(folder / "genes.tsv", markers)
     np.testing.assert_allclose(read_table(folder / "profiles.tsv").sum(axis=1), markers["score"])
+    modules = lg.find_modules(adata, markers, seed=3)
+    assert modules["module"].nunique() >= 3
+    assert_same(folder / "modules.tsv", modules)
+    activity = lg.module_activity(adata, modules, seed=3)
+    np.testing.assert_array_equal(read_table(folder / "activity.tsv"), activity)
+    handed = anndata.read_h5ad(project / f"my results/handover/{name}.h5ad")
+    cells = read_table(project / f"my results/handover/{name}.cells.tsv")
+    assert list(cells.index) == list(handed.obs_names) == list(adata.obs_names)
+    assert list(cells["module_2"]) == list(handed.obs["module_2"]) == list(activity[2])
+    assert handed.var["lmd_score"].dropna().to_dict() == markers["score"].to_dict()
     drawn = read_table(folder / "figures/top_genes.tsv").iloc[:, 2:]
     np.testing.assert_allclose(drawn, adata[:, markers.index[:12]].to_df(), rtol=1e-6)
 
 
 @pytest.mark.parametrize(("own", "other"), ["ab", "ba"])
 def test_dicolo_rules_give_the_numbers_of_the_api(project, samples, own, other):
-    members = {"a": ["001"], "b": ["NA", "third one"]}
+    members = {"a": ["001"], "b": ["NA", "third one", "tiny"]}
     first, second = (
         preprocessed(
             lg.subset_cells(lg.pool({name: samples[name] for name in members[c]}), gene="LTB")
@@ -94,6 +119,85 @@ def test_dicolo_rules_give_the_numbers_of_the_api(project, samples, own, other):
     result = lg.dicolo(first, second, include=["LYZ"], seed=3, **SETTINGS["dicolo"])
     assert "LYZ" in result.genes.index
     assert_same(project / "my results/dicolo/a vs b" / own / "genes.tsv", result.genes)
+    modules = read_table(project / "my results/dicolo/a vs b" / own / "modules.tsv")
+    assert list(modules["q_value"]) == list(result.modules["q_value"])
+
+
+def test_a_small_sample_is_named_and_left_out(project):
+    checks = read_table(project / "my results/checks/samples.tsv")
+    assert checks["analysed"].to_dict() == {
+        "001": True,
+        "NA": True,
+        "third one": True,
+        "tiny": False,
+    }
+    assert checks.loc["tiny", "cells"] == 12
+    assert not (project / "my results/lmd/tiny").exists()
+
+
+def test_a_signature_is_localized_only_where_its_cells_are(project):
+    summary = read_table(project / "my results/across/modules.tsv")
+    assert summary.loc["mine:B", ["status", "localized_in", "only_in_condition"]].tolist() == [
+        "shared",
+        "NA, third one",
+        "b",
+    ]
+    assert summary.loc["mine:none", "status"] == "not localized"
+    match = read_table(project / "my results/across/samples/NA/modules.tsv").loc["mine:B"]
+    assert match["jaccard"] > 0.6
+    assert (
+        read_table(project / "my results/across/catalogue.tsv")
+        .loc["MS4A1", "module"]
+        .isin([match["match"]])
+        .any()
+    )
+
+
+def test_the_report_works_offline_and_keeps_names_as_text(project):
+    browser_path = shutil.which("chromium")
+    if browser_path is None:
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser_path).new_page(offline=True)
+        failures = []
+        page.on("pageerror", lambda error: failures.append(error))
+        page.on("requestfailed", lambda request: failures.append(request.url))
+        page.goto((project / "my results/report.html").as_uri())
+        assert "left out of the analysis of single samples: tiny (" in page.inner_text("#findings")
+        assert "seed 3" in page.inner_text("#methods")
+        assert "shared-neighbour graph (k = 7)" in page.inner_text("#methods")
+        page.click("#sample-2 summary")
+        genes = page.locator("#sample-2 .dt-container").first
+        first_gene = genes.locator("tbody td").first
+        ranked = read_table(project / "my results/lmd/NA/genes.tsv").index
+        expect(first_gene).to_have_text(ranked[0])
+        for _ in range(2):
+            genes.get_by_text("rank", exact=True).click()
+        expect(first_gene).to_have_text(ranked[299])
+        genes.locator("input").fill("_^$")
+        expect(first_gene).to_have_text(ODD_GENE)
+        assert ODD_TERM in page.inner_text("#sample-2")
+        assert page.locator("main b").count() == 0
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.locator("figure").count() == page.locator("figcaption:not(:empty)").count() > 30
+        assert failures == []
+
+
+def test_snakemakes_own_report_has_captions_and_categories(project):
+    snakemake(project, *CONFIG, "--report", "own.html")
+    text = (project / "own.html").read_text()
+    assert "Genes up to the bend" in text
+    assert "a vs b (a)" in text
+
+
+def test_one_more_sample_reruns_only_what_depends_on_it(project, tmp_path):
+    copy = shutil.copytree(project, tmp_path / "copy")
+    shutil.copy(copy / "in put/first.h5ad", copy / "in put/new.h5ad")
+    write_project(copy, [*ROWS, {"sample": "new", "path": "in put/new.h5ad"}], **SETTINGS)
+    snakemake(copy, "check_inputs", *CONFIG)
+    jobs = planned_jobs(copy, *CONFIG)
+    assert (jobs["score_genes"], jobs["find_modules"], jobs["project_modules"]) == (1, 1, 4)
+    assert not {"solve_transport", "read_shared_file"} & set(jobs)
 
 
 def test_transport_logs_its_pairs_estimate_and_progress(project):
@@ -119,7 +223,8 @@ def test_a_second_run_does_nothing(project):
         ("graph", {"neighbors": 8}, "build_graph", ["preprocess_sample", "solve_transport"]),
         ("dicolo", {"max_fdr": 0.1}, "compare_conditions", ["solve_transport", "score_genes"]),
         ("dicolo", {"variable_genes": 50}, "solve_transport", ["build_cell_cost", "score_genes"]),
-        ("dicolo", {"metacells": 99}, "solve_transport", ["preprocess_condition", "score_genes"]),
+        ("dicolo", {"neighbors": 12}, "solve_transport", ["preprocess_condition", "score_genes"]),
+        ("modules", {"min_size": 8}, "find_modules", ["score_genes", "solve_transport"]),
         ("preprocess", {"pcs": 9}, "preprocess_condition", ["read_sample"]),
     ],
 )
@@ -176,3 +281,35 @@ def test_a_bad_sheet_stops_the_run_before_any_job(tmp_path):
     assert "sample 'a': there is no file" in output
     assert "Traceback" not in output
     assert not (tmp_path / "results").exists()
+
+
+def test_broken_files_stop_the_run_with_all_problems_before_any_analysis(tmp_path, blood_counts):
+    write_h5ad(blood_counts.copy(), tmp_path / "good.h5ad")
+    (tmp_path / "cut.h5ad").write_bytes((tmp_path / "good.h5ad").read_bytes()[:5000])
+    write_h5ad(named(np.random.default_rng(0).normal(size=(300, 50))), tmp_path / "scaled.h5ad")
+    write_project(
+        tmp_path, [{"sample": name, "path": f"{name}.h5ad"} for name in ("good", "cut", "scaled")]
+    )
+    output = snakemake(tmp_path, *CONFIG, check=False)
+    assert "sample 'cut': cut.h5ad: it cannot be read" in output
+    assert "sample 'scaled': scaled.h5ad: there are no counts" in output
+    assert not (tmp_path / "results/samples").exists()
+
+
+def test_the_workflow_runs_as_a_module_and_no_modules_is_a_valid_result(tmp_path):
+    noise = np.random.default_rng(0).poisson(np.geomspace(0.02, 3, 60), (220, 60))
+    write_h5ad(named(noise.astype(float)), tmp_path / "noise.h5ad")
+    (tmp_path / "sets.gmt").write_text("some\t\tg20\tg21\tg22\n")
+    settings = {"modules": {"min_size": 50}, "enrichment": {"gene_sets": {"own": "sets.gmt"}}}
+    write_project(tmp_path, [{"sample": "noise", "path": "noise.h5ad"}], **settings)
+    (tmp_path / "Snakefile").write_text(
+        'configfile: "my.yaml"\n'
+        f'module localgenes:\n    snakefile: "{ROOT}/Snakefile"\n    config: config\n'
+        "use rule * from localgenes\n"
+    )
+    snakemake(tmp_path, root=tmp_path)
+    folder = tmp_path / "results/lmd/noise"
+    assert (folder / "modules.tsv").read_text() == "gene\tmodule\n"
+    assert (folder / "enrichment.tsv").read_text().startswith("module\tcollection\tterm")
+    assert not (read_table(folder / "genes.tsv")["q_value"] < 0.05).any()
+    assert "They form 0 modules" in (tmp_path / "results/report.html").read_text()

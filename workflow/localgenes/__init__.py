@@ -29,10 +29,12 @@ _HOMES = {
     "transport_distances": "transport.pairs",
     "dicolo": "differential.pipeline",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "pl"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "pl":
+        return importlib.import_module("localgenes.plotting.public")
     if name not in _HOMES:
         raise AttributeError(f"module 'localgenes' has no attribute '{name}'")
     return getattr(importlib.import_module(f"localgenes.{_HOMES[name]}"), name)

@@ -1,6 +1,7 @@
 """Progress of long work: a bar for a person who is watching, log lines otherwise."""
 
 import logging
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -23,7 +24,8 @@ def tracked(items: Iterable[Item], sizes: Sequence[int], unit: str) -> Iterator[
     """Yield `items`, each of which finishes `sizes[i]` units of work."""
     whole, done = sum(sizes), 0
     started = reported = time.monotonic()
-    with tqdm(total=whole, unit=f" {unit}", delay=2, leave=False, disable=None) as bar:
+    hidden = not (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    with tqdm(total=whole, unit=f" {unit}", delay=2, leave=False, disable=hidden) as bar:
         for item, size in zip(items, sizes, strict=True):
             done += size
             bar.update(size)

@@ -127,7 +127,10 @@ def shortlist(
             distinct_genes(group, *judges) for group in _leading_groups(genes, own, other, threads)
         )
         groups = [group for group in pruned if len(group) >= _FEWEST_GENES]
-        chance = [exceeds(*(side.by_discovery_cell(group).mean(axis=1) for side in judges)) for group in groups]
+        chance = [
+            exceeds(*(side.by_discovery_cell(group).mean(axis=1) for side in judges))
+            for group in groups
+        ]
         # A chance group that is listed competes with the real ones in the exact step.
         kept = max(_GROUPS_ALWAYS_KEPT, sum(p_value < _STRONG_EVIDENCE for p_value in chance))
         for group in (groups[k] for k in np.argsort(chance, kind="stable")[:kept]):

@@ -153,10 +153,10 @@ def _whole_layers(
 ) -> dict[str, Layer]:
     """Seurat 2 to 4: each slot is one matrix with its own names, or is empty."""
     held = {name: slots[name] for name in names if name in slots}
-    named = {name: (node, *_dimnames(node)[:2]) for name, node in held.items()}
+    named = {name: (node, _dimnames(node)) for name, node in held.items()}
     return {
         name: _layer([(node, genes, own_cells)], genes, cells)
-        for name, (node, genes, own_cells) in named.items()
+        for name, (node, (genes, own_cells)) in named.items()
         if len(genes) and len(own_cells)
     }
 

@@ -12,6 +12,7 @@ from localgenes.plotting.style import (
     INTENSITY,
     MUTED,
     SECOND,
+    frame,
     notice,
     panels,
     plot,
@@ -46,7 +47,7 @@ def paint_cells(
             image, INTENSITY, vmin=0, vmax=1, origin="lower", aspect="auto", interpolation="none"
         )
     axes.set_title(shortened(title, 26))
-    axes.set_axis_off()
+    frame(axes)
 
 
 def add_scale(figure: Figure, label: str) -> None:
@@ -143,7 +144,7 @@ def cell_cycle(layout: pd.DataFrame, cycle: pd.DataFrame) -> Figure:
                 rasterized=True,
             )
         panel.set_title(title)
-        panel.set_axis_off()
+        frame(panel)
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside right center", markerscale=6 / size
     )

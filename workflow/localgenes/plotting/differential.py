@@ -9,7 +9,17 @@ from localgenes.differential.operators import gene_operator
 from localgenes.graph.layout import neighbor_layout
 from localgenes.multiple_testing import SIGNIFICANT
 from localgenes.parallel import serial_blas
-from localgenes.plotting.style import ACCENT, MUTED, SECOND, module_color, notice, panels, plot, shortened
+from localgenes.plotting.style import (
+    ACCENT,
+    MUTED,
+    SECOND,
+    frame,
+    module_color,
+    notice,
+    panels,
+    plot,
+    shortened,
+)
 from localgenes.settings import OperatorSettings
 
 _MOST_COMPONENTS = 12
@@ -84,7 +94,7 @@ def gene_embedding(places: pd.DataFrame) -> Figure:
                 label=str(module),
             )
         axes.set_title(f"genes in {shortened(condition, 30)}")
-        axes.set_axis_off()
+        frame(axes)
     handles, labels = grid[0].get_legend_handles_labels()
     if labels:
         figure.legend(

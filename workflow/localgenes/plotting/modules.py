@@ -148,7 +148,8 @@ def cell_types(table: pd.DataFrame) -> Figure:
     order = index.columns[np.argsort(index.to_numpy().argmax(axis=0), kind="stable")]
     figure, axes = _grid_axes(index.index, order)
     image = axes.imshow(index[order], INTENSITY, vmin=0, vmax=1, aspect="auto")
-    axes.scatter(*np.nonzero(specific[order].to_numpy(bool))[::-1], 8, "white")
+    rows, columns = np.nonzero(specific[order].to_numpy(bool))
+    axes.scatter(columns, rows, 8, "white")
     axes.set_xlabel("module (a dot marks one that is specific to the type)")
     _colour_bar(figure, axes, image, "Jaccard index")
     return figure

@@ -83,3 +83,9 @@ def module_color(number: int) -> Any:
         color_sequences["tab10"] + color_sequences["tab20b"][1::2] + color_sequences["tab20"][1::2]
     )
     return palette[(int(number) - 1) % len(palette)]
+
+
+def frame(axes: Axes) -> None:
+    """A light box and no ticks, for coordinates that have no units."""
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="#e3e6e9", linewidth=0.7)

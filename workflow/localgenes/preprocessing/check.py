@@ -1,5 +1,6 @@
 """Everything that can be known to be wrong with a run's data before any job starts."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -172,10 +173,8 @@ def check_project(project: Project) -> Findings:
                 with _noting(problems, f"sample '{sample.sample}'"):
                     raw = cells_of_sample(whole, sample.split(), project.subset(sample.subset))
                     rows[sample.sample], seen[sample.sample] = _inspect(project, sample, raw, kind)
-    for path in (
-        *project.config.signatures.values(),
-        *project.config.enrichment.gene_sets.values(),
-    ):
+    gene_sets = (*project.config.signatures.values(), *project.config.enrichment.gene_sets.values())
+    for path in filter(os.path.exists, gene_sets):
         with _noting(problems, f"gene sets {path}"):
             sets = read_gene_sets(path)
             for name, sample_seen in seen.items():
@@ -187,7 +186,7 @@ def check_project(project: Project) -> Findings:
         if all(names and seen.keys() >= set(names) for names in members):
             with _noting(problems, f"contrast '{name}'"):
                 contrasts += _inspect_contrast(project, name, contrast, seen)
-    if not (problems or contrasts or any(row["analysed"] for row in rows.values())):
+    if rows and not (problems or contrasts or any(row["analysed"] for row in rows.values())):
         sizes = ", ".join(f"'{name}' has {row['usable_cells']}" for name, row in rows.items())
         problems.append(
             f"too few cells: no sample has {project.config.min_sample_cells} usable ones ({sizes}). "

@@ -37,6 +37,13 @@ class Project:
         """The samples that have this `source_of`."""
         return [name for name in self.samples if self.source_of(name) == source]
 
+    def with_existing_files(self) -> "Project":
+        """The project less the samples whose files are missing."""
+        present = {
+            name: s for name, s in self.samples.items() if all(Path(f).exists() for f in s.files())
+        }
+        return Project(self.config, present)
+
     def checked_part(self) -> dict[str, Any]:
         """The samples and the settings that the checks of the data depend on."""
         config = self.config.model_dump(

@@ -1,0 +1,39 @@
+localrules:
+    prepare,
+
+
+rule write_report:
+    """Write one offline page with the findings, tables, figures and methods."""
+    input:
+        results=analysis_outputs,
+        template=ROOT / "workflow/report/report.html.j2",
+        style=ROOT / "workflow/report/report.css",
+        captions=sorted(CAPTIONS.glob("*.rst")),
+    output:
+        report=f"{RESULTS}/report.html",
+    log:
+        log_of(RESULTS, "write_report"),
+    benchmark:
+        timing_of(RESULTS, "write_report")
+    conda:
+        ENVIRONMENT
+    threads: cores_among(1)
+    resources:
+        **resources_for("small"),
+    params:
+        config=CONFIG.model_dump(exclude={"benchmark"}),
+        code=code("write_report"),
+    script:
+        "../scripts/write_report.py"
+
+
+rule prepare:
+    """Fetch the gene sets, and load the package once in its environment."""
+    input:
+        gene_sets=list(GENE_SETS.values()),
+    log:
+        log_of(RESULTS, "prepare"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/check_environment.py"

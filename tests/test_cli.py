@@ -1,0 +1,156 @@
+import os
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import yaml
+from helpers import ROOT, write_project
+
+import localgenes as lg
+from localgenes import cli
+from localgenes.io.store import read_table, write_h5ad
+from localgenes.project.config import Config
+from localgenes.project.resources import resources_for
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_data(tmp_path, monkeypatch, blood_counts):
+    monkeypatch.chdir(tmp_path)
+    raw = blood_counts.copy()
+    raw.obs["batch"], raw.obs["arm"] = ["001", "NA"] * 350, ["wt", "ko"] * 350
+    write_h5ad(raw, "my cells.h5ad")
+
+
+def refusal(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        cli.main(list(arguments))
+    return str(stop.value)
+
+
+def test_init_lists_a_files_samples_and_check_describes_them(tmp_path, capsys):
+    cli.main(["init", "my cells.h5ad", "--split-by", "batch", "--condition", "arm"])
+    assert read_table("samples.tsv")["condition"].to_dict() == {"001": "wt", "NA": "ko"}
+    cli.main(["check"])
+    assert re.search(r"001 +wt +counts +350 +350 +765", capsys.readouterr().out)
+    assert "would be overwritten" in refusal("init")
+
+
+def test_the_commented_settings_are_the_defaults_and_the_examples_are_valid(tmp_path):
+    cli.main(["init"])
+    text = (tmp_path / "config.yaml").read_text()
+    assert Config.of(yaml.safe_load(text)) == Config(samples="samples.tsv")
+    opened = Config.of(yaml.safe_load(re.sub(r"(?m)^( *)# (?= *[a-z_]+:)", r"\1", text)))
+    assert set(opened.contrasts) == {"treated_vs_control"}
+    examples = {"contrasts", "subsets"}
+    assert opened.model_dump(exclude=examples) == Config(samples="samples.tsv").model_dump(
+        exclude=examples
+    )
+
+
+def test_check_reports_all_problems_at_once(tmp_path, blood_counts):
+    mouse = blood_counts.copy()
+    mouse.var_names = mouse.var_names.str.capitalize()
+    write_h5ad(mouse, "mouse.h5ad")
+    (tmp_path / "cut.h5ad").write_bytes(b"\x89HDF")
+    rows = [
+        {"sample": "a", "path": "my cells.h5ad", "condition": "wt"},
+        {"sample": "b", "path": "mouse.h5ad", "condition": "ko"},
+        {"sample": "c", "path": "cut.h5ad"},
+        {"sample": "d", "path": "gone.h5ad"},
+        {"sample": "e", "path": "my cells.h5ad", "split_by": "batch"},
+    ]
+    sets = {"gene_sets": {"own": str(ROOT / "resources/blood_programs.gmt")}}
+    write_project(tmp_path, rows, contrasts={"x": {"conditions": ["ko", "wt"]}}, enrichment=sets)
+    message = refusal("check", "--configfile", "my.yaml")
+    for part in (
+        "5 problem",
+        "'ko', 'wt' share only",
+        "'c': cut.h5ad",
+        "'d': there is no file",
+        "No cell has 'e'",
+        "another species",
+    ):
+        assert part in message
+
+
+def test_limits_are_refused_at_once_with_the_setting_to_change(tmp_path, blood_counts):
+    write_h5ad(lg.pool({str(k): blood_counts for k in range(23)}), "large.h5ad")
+    rows = [
+        {"sample": "a", "path": "large.h5ad", "condition": "a"},
+        {"sample": "b", "path": "my cells.h5ad", "condition": "b"},
+    ]
+    write_project(
+        tmp_path, rows, contrasts={"x": {"conditions": ["a", "b"]}}, dicolo={"metacells": None}
+    )
+    assert "up to 16,000 cells, not 16,100. Set `metacells`" in refusal(
+        "check", "--configfile", "my.yaml"
+    )
+    write_project(tmp_path, rows, modules={"top": 20_000})
+    assert "'modules.top' is 20000" in refusal("check", "--configfile", "my.yaml")
+    (tmp_path / "my.yaml").write_text("samples: a\n\tseed: 1")
+    assert "not valid YAML" in refusal("run", "--configfile", "my.yaml")
+
+
+def test_run_passes_snakemakes_flags_on(monkeypatch):
+    commands = []
+    monkeypatch.setattr("os.execv", lambda _, command: commands.append(command))
+    cli.main(
+        ["run", "--cores", "3", "my cells.h5ad", "--until", "score_genes", "--config", "seed=2"]
+    )
+    assert commands[0][-6:] == ["--cores", "3", "--until", "score_genes", "--config", "seed=2"]
+    assert read_table("results/inputs/samples.tsv")["path"].to_dict() == {
+        "my cells": "my cells.h5ad"
+    }
+
+
+def test_the_wheel_in_a_clean_environment_goes_from_one_file_to_the_report(tmp_path, blood):
+    subprocess.run(
+        [ROOT / "tests/deployment/installed.sh", "wheel", tmp_path, "my cells.h5ad"],
+        check=True,
+        env=os.environ | {"PYTHON": sys.executable},
+    )
+    markers = read_table("results/lmd/my cells/genes.tsv")
+    pd.testing.assert_frame_equal(markers, lg.lmd(blood), check_dtype=False, check_index_type=False)
+    assert markers.index[0] in (tmp_path / "results/report.html").read_text()
+
+
+def test_resources_grow_with_the_input_and_on_retry(tmp_path):
+    with open("large.h5ad", "wb") as file:
+        file.truncate(2 * 10**9)
+    for estimate in resources_for("genes").values():
+        small, large, again = (
+            estimate(None, [path], attempt)
+            for path, attempt in [("my cells.h5ad", 1), ("large.h5ad", 1), ("large.h5ad", 2)]
+        )
+        assert 2 * small < large == again / 2
+
+
+def test_the_manuals_worked_example_runs(tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    names = {}
+    exec(code, names)
+    assert names["modules"].loc["CD79A", "module"] == names["modules"].loc["MS4A1", "module"]
+    assert names["result"].modules["significant"].sum() == 1
+    assert (tmp_path / "activity.png").stat().st_size > 10_000
+
+
+def test_imports_point_one_way():
+    order = [
+        "io",
+        "preprocessing",
+        "graph",
+        "markers",
+        "transport",
+        "modules",
+        "differential",
+        "enrichment",
+        "plotting",
+        "report",
+        "benchmark",
+    ]
+    for position, package in enumerate(order):
+        for path in (ROOT / "workflow/localgenes" / package).glob("*.py"):
+            imported = set(re.findall(r"from localgenes\.(\w+)", path.read_text()))
+            assert not imported & set(order[position + 1 :]), path

@@ -1,0 +1,1 @@
+"""One offline page that says what a run found."""

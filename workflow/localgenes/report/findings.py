@@ -1,0 +1,117 @@
+"""The findings in words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.report.results import DirectionResults, Results, SampleResults
+
+_MOST_DETAILS = 8
+_REPLICATION = {
+    "replicated": "It is replicated: {supporting_units} of {units} donors support it (p = "
+    "{sample_p_value:.2g} across "
+    "samples; the least possible is {least_sample_p_value:.2g}).",
+    "consistent": "{supporting_units} of {units} donors support it, but so few samples cannot give a p below "
+    "{least_sample_p_value:.2g}.",
+    "no replicates": "With no replicates, this holds for these cells, and may not for another donor.",
+}
+
+
+class Finding(NamedTuple):
+    """A sentence, and a list under it."""
+
+    text: str
+    details: Sequence[str] = ()
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, singular or plural."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _describe_module(number: int, module: pd.Series) -> str:
+    text = f"Module {number} ({module['n_genes']} genes: {module['top_genes']}; q = {module['q_value']:.1g})"
+    if pd.notna(module.get("best_gene_set")):
+        text += f" is enriched for {module['best_gene_set']}"
+    text += ". " + _REPLICATION[module["replication"]].format(**module)
+    if pd.notna(module["flags"]):
+        text += f" It has many {module['flags']} genes, which often differ for technical reasons."
+    return text
+
+
+def describe_direction(side: DirectionResults) -> Finding:
+    """What co-localizes in one condition and not in the other."""
+    modules, where = side.modules, f"in {side.name} than in {side.other}"
+    if "significant" not in modules:
+        return Finding(
+            f"{counted(len(modules), 'module')} look more co-localized {where}. They were not "
+            "tested, and even two halves of one sample give some."
+        )
+    found = modules[modules["significant"].astype(bool)].sort_values("q_value")
+    if len(found):
+        verb = "co-localizes" if len(found) == 1 else "co-localize"
+        text = f"{counted(len(found), 'module')} {verb} significantly more {where}, of {len(modules)} tested."
+    else:
+        text = f"Nothing significant: no module co-localizes more {where} ({len(modules)} tested)."
+    if lone := int((modules["q_value"] < SIGNIFICANT).sum()) - len(found):
+        text += (
+            f" In the pooled cells {counted(lone, 'other module')} differed, but not across donors."
+        )
+    return Finding(text, [_describe_module(*row) for row in found.head(_MOST_DETAILS).iterrows()])
+
+
+def describe_sample(sample: SampleResults, run: Results) -> str:
+    """One sample's cells, markers and modules."""
+    quality, genes = run.checks.loc[sample.name], sample.genes
+    text = (
+        f"{quality['usable_cells']:,} of {quality['cells']:,} cells are used, with a median of "
+        f"{quality['median_genes']:,.0f} genes each. Of {len(genes):,} genes, "
+        f"{genes['selected'].sum():,} are "
+        f"selected as localized, led by {', '.join(genes.index[:5])}. They form "
+        f"{counted(len(sample.modules), 'module')}"
+    )
+    if "cell_type" in sample.modules:
+        text += f", {sample.modules['cell_type'].notna().sum()} of them specific to a labelled cell type"
+    if "q_value" in genes:
+        passing = (genes["selected"] & (genes["q_value"] < SIGNIFICANT)).sum()
+        text += f". Depth alone does not explain {passing:,} of the selected genes (q < 0.05)"
+    return text + "."
+
+
+def findings(run: Results) -> list[Finding]:
+    """The report's opening: contrasts, then samples, then what they share."""
+    told = []
+    for contrast in run.contrasts:
+        for text, details in map(describe_direction, contrast.directions):
+            told.append(Finding(f"{contrast.name}: {text}", details))
+    if run.samples:
+        details = [
+            f"{sample.name}: {counted(len(sample.modules), 'module')}; the most localized genes "
+            f"are {', '.join(sample.genes.index[:5])}."
+            for sample in run.samples
+        ]
+        told.append(
+            Finding(
+                f"Markers and modules were found in {counted(len(run.samples), 'sample')}.", details
+            )
+        )
+    if len(small := run.checks.loc[~run.checks["analysed"], "usable_cells"]):
+        names = ", ".join(f"{name} ({cells})" for name, cells in small.items())
+        told.append(
+            Finding(
+                f"With fewer than {run.config.min_sample_cells} cells, these samples were left out of "
+                f"the analysis of single samples: {names}."
+            )
+        )
+    if run.across is not None:
+        status = run.across["status"]
+        told.append(
+            Finding(
+                f"Of {counted(len(status), 'module')} scored on every sample, "
+                f"{(status == 'shared').sum()} are localized "
+                f"in several samples, and {(status == 'specific').sum()} in only one."
+            )
+        )
+    return told

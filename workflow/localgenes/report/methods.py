@@ -1,0 +1,142 @@
+"""A methods paragraph that follows the settings of the run."""
+
+import platform
+from importlib.metadata import version
+
+from localgenes import __version__
+from localgenes.project.config import Config
+
+_CITATIONS = {
+    "lmd": "Li et al. (2025). Cluster-independent multiscale marker identification in single-cell RNA-seq "
+    "data using localized marker detector (LMD).",
+    "dicolo": "Li, Yang, Su, Jaffe, Lindenbaum and Kluger (2025). DiCoLo: integration-free and cluster-free "
+    "detection of localized differential gene co-expression in single-cell data. "
+    "doi:10.1101/2025.11.23.689932",
+    "vst": "Stuart et al. (2019). Comprehensive integration of single-cell data.",
+    "alra": "Linderman et al. (2022). Zero-preserving imputation of single-cell RNA-seq data.",
+    "treecut": "Langfelder, Zhang and Horvath (2008). Defining clusters from a hierarchical cluster tree: "
+    "the Dynamic Tree Cut package for R.",
+    "cycle": "Tirosh et al. (2016). Dissecting the multicellular ecosystem of metastatic melanoma by "
+    "single-cell RNA-seq.",
+    "gseapy": "Fang, Liu and Peltz (2023). GSEApy: a comprehensive package for performing gene set "
+    "enrichment analysis in Python.",
+    "msigdb": "Liberzon et al. (2015). The Molecular Signatures Database hallmark gene set collection.",
+}
+_GRAPHS = {"knn": "nearest-neighbour", "snn": "shared-neighbour", "gaussian": "Gaussian-kernel"}
+
+
+class Methods:
+    """The paragraph's `text`, and the `citations` that its numbers refer to."""
+
+    def __init__(self, config: Config, has_logged_samples: bool) -> None:
+        self.citations: list[str] = []
+        self._config = config
+        sentences = [
+            *self._preprocessing(has_logged_samples),
+            *self._markers(),
+            *(self._contrasts() if config.contrasts else ()),
+            *(self._enrichment() if config.enrichment.files() else ()),
+        ]
+        libraries = ", ".join(
+            f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "anndata")
+        )
+        sentences.append(
+            f"The analysis used localgenes {__version__} (Python {platform.python_version()}, {libraries}) "
+            f"with seed {config.seed}."
+        )
+        self.text = " ".join(sentences)
+
+    def _cite(self, key: str) -> str:
+        if _CITATIONS[key] not in self.citations:
+            self.citations.append(_CITATIONS[key])
+        return f"[{self.citations.index(_CITATIONS[key]) + 1}]"
+
+    def _preprocessing(self, has_logged_samples: bool) -> list[str]:
+        settings = self._config.preprocess
+        limits = [
+            text.format(limit)
+            for text, limit in (
+                ("fewer than {} genes", settings.min_genes),
+                ("more than {} genes", settings.max_genes),
+                ("more than {:.0%} mitochondrial counts", settings.max_mito_share),
+            )
+            if limit is not None
+        ]
+        sentences = [f"Cells with {' or '.join(limits)} were removed."] if limits else []
+        exception = ", except in samples that came log-normalized" if has_logged_samples else ""
+        sentences.append(f"Counts were scaled to 10,000 per cell and log-transformed{exception}.")
+        count = "Up to the elbow," if settings.pcs == "elbow" else f"The first {settings.pcs}"
+        sentences.append(
+            f"{count} principal components were computed from up to {settings.variable_genes:,} variable "
+            f"genes {self._cite('vst')}"
+            + (", after regressing out cell-cycle scores." if settings.regress_cell_cycle else ".")
+        )
+        if settings.regress_cell_cycle or self._config.cell_cycle:
+            sentences.append(
+                f"Cell-cycle scores used published S and G2/M genes {self._cite('cycle')}."
+            )
+        return sentences
+
+    def _markers(self) -> list[str]:
+        graph, lmd, modules = self._config.graph, self._config.lmd, self._config.modules
+        space = (
+            "those components" if graph.embedding == "X_pca" else f"the embedding {graph.embedding}"
+        )
+        built = f"a {_GRAPHS.get(graph.kind)} graph (k = {graph.neighbors}) in {space}"
+        sentences = [
+            f"Genes detected in between {lmd.min_cells} cells and {lmd.max_share:.0%} of a "
+            "sample's cells were "
+            f"scored by LMD {self._cite('lmd')} on "
+            f"{f'the supplied graph {graph.key}' if graph.kind == 'precomputed' else built}."
+        ]
+        if lmd.permutations:
+            sentences.append(
+                f"P-values came from {lmd.permutations:,} genes shuffled among cells of similar depth."
+            )
+        genes = (
+            f"The best {modules.top:,} genes"
+            if modules.top
+            else "Genes up to the knee of the scores"
+        )
+        denoised = f"denoised by ALRA {self._cite('alra')}, " if modules.denoise else ""
+        sentences.append(
+            f"{genes} were {denoised}compared by the Jaccard distance and grouped by the dynamic tree cut "
+            f"{self._cite('treecut')} (minimum size {modules.min_size}, deep split {modules.deep_split})."
+        )
+        return sentences
+
+    def _contrasts(self) -> list[str]:
+        settings = self._config.dicolo
+        screen = (
+            f" and a shortlist screened from its {settings.screened_genes:,} most localized genes"
+        )
+        places = f"up to {settings.metacells:,} metacells" if settings.metacells else "single cells"
+        sentences = [
+            f"Conditions were compared by DiCoLo {self._cite('dicolo')} on each one's "
+            f"{settings.variable_genes} most "
+            f"variable genes{screen if settings.screened_genes else ''}, with exact optimal "
+            f"transport between {places} "
+            f"on a {settings.neighbors}-neighbour graph."
+        ]
+        if settings.prune:
+            sentences.append(
+                "Genes that followed their module about as well in the other condition were removed from it."
+            )
+        if settings.holdout:
+            sentences.append(
+                f"Modules were tested on a held-out {settings.holdout:.0%} of each sample's cells "
+                "at matched depth, "
+                "with Benjamini-Hochberg correction over both directions, and across donors by a "
+                "permutation test where there were replicates."
+            )
+        return sentences
+
+    def _enrichment(self) -> list[str]:
+        settings = self._config.enrichment
+        source = f" (MSigDB {self._cite('msigdb')}, where downloaded)" if settings.download else ""
+        return [
+            f"Modules were tested for the gene sets of {', '.join(settings.files())}{source} by "
+            "the hypergeometric test "
+            f"in GSEApy {version('gseapy')} {self._cite('gseapy')}, against the genes analysed, "
+            "with Benjamini-Hochberg correction."
+        ]

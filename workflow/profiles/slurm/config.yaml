@@ -1,0 +1,39 @@
+# localgenes run --configfile config.yaml --profile slurm
+# Add your site's needs on the command line, or in a copy of this file:
+#   --default-resources slurm_account=NAME slurm_partition=NAME
+executor: slurm
+jobs: 100
+cores: 2048
+local-cores: 2
+retries: 2  # each retry doubles the memory and the time
+keep-going: true
+rerun-incomplete: true
+latency-wait: 60
+
+# A heavy rule uses as many threads as it is given, with the same results.
+set-threads:
+  preprocess_sample: 2
+  preprocess_condition: 4
+  build_graph: 4
+  score_genes: 8
+  find_modules: 8
+  score_modules: 4
+  project_modules: 8
+  build_cell_cost: 8
+  select_genes: 8
+  solve_transport: 8
+  compare_conditions: 2
+
+# Jobs of a few seconds share a submission.
+groups:
+  plot_markers: small
+  plot_modules: small
+  plot_cell_cycle: small
+  plot_components: small
+  plot_differences: small
+  plot_marker_enrichment: small
+  plot_difference_enrichment: small
+  enrich_markers: small
+  enrich_differences: small
+group-components:
+  small: 4
