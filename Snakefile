@@ -27,5 +27,6 @@ include: "rules/calibration.smk"
 rule all:
     default_target: True
     input:
+        analysis_outputs if PROJECT.samples else [],
         rules.write_report.output if PROJECT.samples else [],
         rules.calibration.output if CONFIG.benchmark.calibration else [],

@@ -2,6 +2,8 @@
 # Put the files in resources/data/; docs/performance.md says what each data set is.
 subsets:
   cd4_t_cells: {column: cell_type, values: [Naive CD4 T, Memory CD4 T]}
+  t_cells: {column: cell_type, values: [T cell]}
+  monocytes: {gene: LYZ, above: 3}
   one_patient: {column: sample, values: [AML328-D0]}
 
 benchmark:
@@ -19,6 +21,8 @@ benchmark:
     pbmc3k_cd4: {path: resources/data/pbmc3k.h5ad, subset: cd4_t_cells}
     pbmc4k_half: {<<: *blood, path: resources/data/pbmc4k_half.h5ad}
     pbmc_facs: {<<: *blood, path: resources/data/pbmc_facs.h5ad}
+    pbmc_facs_t: {path: resources/data/pbmc_facs.h5ad, subset: t_cells}
+    pbmc8k_monocytes: {path: resources/data/pbmc8k.h5ad, subset: monocytes}
     vangalen_marrow_aml:
       <<: *blood
       path: resources/data/vangalen_marrow_aml.h5ad
@@ -34,5 +38,5 @@ benchmark:
     halves: &no_difference {datasets: [kang_2k, aml328, joost_epidermis], repeats: 14}
     half_depth: *no_difference
     third_of_cells: *no_difference
-    blind: {datasets: [pbmc3k_cd4, kang_2k], repeats: 12}
+    blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4, pbmc8k_monocytes], repeats: 8}
     replicates: {datasets: [kang_2k], repeats: 10}

@@ -273,7 +273,7 @@ def test_visium_coordinates_and_genomes(formats):
         formats / "visium/spatial/tissue_positions_list.csv", header=None, index_col=0
     )
     np.testing.assert_array_equal(adata.obsm["spatial"], positions.loc[adata.obs_names, [5, 4]])
-    with pytest.raises(lg.InputError, match="'another_genome', 'hg19_chr21'. Name one in `part`"):
+    with pytest.raises(lg.InputError, match=r"'another_genome', 'hg19_chr21'\. Name one in `part`"):
         lg.read(formats / "10x_v2_multiple_genomes.h5")
     assert_same(
         lg.read(formats / "10x_v2_multiple_genomes.h5", part="hg19_chr21"),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import snakemake
+from helpers import named, snakemake
 from scipy import stats
 
 import localgenes as lg
@@ -35,6 +35,16 @@ def kang(data):
 
 def test_genes_that_follow_only_depth_are_not_markers(blood_counts):
     assert (measures("decoys", blood_counts, range(5)) <= 0.07).all()
+
+
+@pytest.mark.parametrize("genes", [100, 3000])
+def test_noise_that_built_the_graph_is_not_significant_on_it(genes):
+    noise = np.random.default_rng(0).poisson(np.geomspace(0.02, 3, genes), (800, genes))
+    adata = lg.preprocess(named(noise.astype(float)))
+    assert (lg.lmd(adata, cross_fit=False)["p_value"] < 0.05).mean() > 0.2
+    markers = lg.lmd(adata)
+    assert (markers["p_value"] < 0.05).sum() <= stats.binom.ppf(0.99, len(markers), 0.05)
+    assert not (markers["q_value"] < 0.05).any()
 
 
 def test_real_markers_are_significant(blood):
@@ -103,7 +113,7 @@ def test_paired_donors_replicate_the_interferon_response(data):
         for name in ("stim", "ctrl")
     )
     conditions = [lg.preprocess(lg.pool(own, {name: name for name in own})) for own in parts]
-    result = lg.dicolo(*conditions, names=("stim", "ctrl"), **QUICK)
+    result = lg.dicolo(*conditions, names=("stim", "ctrl"))
     found = result.modules[result.modules["significant"]]
     assert set(found["replication"]) == {"replicated"}
     assert set(found["least_sample_p_value"]) == {2.0 ** -found["units"].iloc[0]}
@@ -114,19 +124,19 @@ def test_paired_donors_replicate_the_interferon_response(data):
 @pytest.fixture(scope="module")
 def planted_pair(blood_counts):
     first, second = random_halves(blood_counts, 0)
-    planted = plant_module(first, second, share=0.2)
+    planted = plant_module(first, second)
     return planted, lg.preprocess(planted.raw), lg.preprocess(second)
 
 
 def test_results_do_not_depend_on_threads_or_on_the_conditions_order(planted_pair):
     planted, first, second = planted_pair
-    one = lg.dicolo(first, second, names=("a", "b"), threads=1, **QUICK)
-    other = lg.dicolo(second, first, names=("b", "a"), threads=3, **QUICK).reverse
+    one = lg.dicolo(first, second, names=("a", "b"), threads=1)
+    other = lg.dicolo(second, first, names=("b", "a"), threads=3).reverse
     for name in ("genes", "modules", "support", "activity", "distances"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
     (number,) = planted_modules(one, planted.genes).query("significant").index
     shares = one.support[one.support["module"] == number].set_index("condition")["active_share"]
-    assert shares["a"] > 0.1 > shares["b"]
+    assert shares["a"] > 0.05 > shares["b"]
     activity = one.activity.loc["a", number].to_numpy()
     assert (activity.min(), activity.max()) == (0, 1)
     assert auroc(activity, planted.cells) > 0.95

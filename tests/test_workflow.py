@@ -135,13 +135,11 @@ def test_a_small_sample_is_named_and_left_out(project):
     assert not (project / "my results/lmd/tiny").exists()
 
 
-def test_a_signature_is_localized_only_where_its_cells_are(project):
+def test_a_signature_is_scored_on_every_sample_and_matched(project):
     summary = read_table(project / "my results/across/modules.tsv")
-    assert summary.loc["mine:B", ["status", "localized_in", "only_in_condition"]].tolist() == [
-        "shared",
-        "NA, third one",
-        "b",
-    ]
+    shares = summary.loc["mine:B", ["share:001", "share:NA", "share:third one"]]
+    assert summary.loc["mine:B", "status"] == "shared"
+    assert shares.iloc[0] < 0.03 < 0.1 < shares.iloc[1:].min()
     assert summary.loc["mine:none", "status"] == "not localized"
     match = read_table(project / "my results/across/samples/NA/modules.tsv").loc["mine:B"]
     assert match["jaccard"] > 0.6

@@ -187,9 +187,12 @@ class LmdSettings(Settings):
     """Score genes detected in less than this share of the cells."""
     include_bounds: bool = False
     """Also score genes exactly at either bound, as the LMD paper's marrow figures do."""
-    permutations: Literal[0] | Annotated[int, Field(ge=200, le=10**6)] = 4000
+    permutations: Literal[0] | Annotated[int, Field(ge=1000, le=10**6)] = 4000
     """Shuffled genes behind `excess` and the p-values, which are at least 1 / (this + 1).
     0 gives the paper's score alone."""
+    cross_fit: bool = True
+    """Also require a variable gene to stand out on a graph built without it. Turn this off only
+    if the graph owes nothing to expression, as a spatial one does."""
 
 
 class ModuleSettings(Settings):

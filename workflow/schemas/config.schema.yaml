@@ -406,7 +406,7 @@ $defs:
         - const: 0
           type: integer
         - maximum: 1000000
-          minimum: 200
+          minimum: 1000
           type: integer
         default: 4000
         description: 'Shuffled genes behind `excess` and the p-values, which are at least 1 / (this +
@@ -414,6 +414,14 @@ $defs:
 
           0 gives the paper''s score alone.'
         title: Permutations
+      cross_fit:
+        default: true
+        description: 'Also require a variable gene to stand out on a graph built without it. Turn this
+          off only
+
+          if the graph owes nothing to expression, as a spatial one does.'
+        title: Cross Fit
+        type: boolean
     title: LmdSettings
     type: object
   ModuleSettings:

@@ -74,9 +74,10 @@ class Replicates:
         if self._testable:
             rank_sums = self._labelings @ pd.Series(means[0] + means[1]).rank().to_numpy()
             p_value, least = np.mean(rank_sums >= rank_sums[0]), 1 / len(rank_sums)
-            if len(supporting) == 1:
-                verdict = "one donor"
-            elif not supporting or p_value > max(SIGNIFICANT, least):
+            best = self._units[0][int(np.argmax(means[0]))]
+            if exceeds(own[self._cells[0] != best], other) >= SIGNIFICANT:
+                verdict = "one donor" if supporting == [best] else "not replicated"
+            elif p_value > max(SIGNIFICANT, least):
                 verdict = "not replicated"
             else:
                 verdict = "replicated" if p_value <= SIGNIFICANT else "consistent"

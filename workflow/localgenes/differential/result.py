@@ -118,7 +118,7 @@ def _direction(
     if settings.prune:
         groups = [distinct_genes(genes, *evidence) for genes in groups]
         groups = [genes for genes in groups if len(genes) >= settings.min_size]
-    groups.sort(key=lambda genes: -importance(components, genes))
+    groups.sort(key=lambda genes: (-round(importance(components, genes), 12), -len(genes)))
     modules = dict(enumerate(groups, start=1))
 
     genes = components.genes.reindex(components.genes.index.append(tested.index[~compared]))

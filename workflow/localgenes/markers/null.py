@@ -5,17 +5,22 @@ those scores gives the mean and the spread to expect of any gene, and its residu
 shape of the null.
 """
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+from anndata import AnnData
 from scipy import sparse
 
-from localgenes.multiple_testing import benjamini_hochberg
+from localgenes.graph.build import knn_graph
+from localgenes.matrices import as_expression, gene_sums
+from localgenes.preprocessing.normalize import counts_of
+from localgenes.preprocessing.pca import principal_components
+from localgenes.preprocessing.variable import most_variable, standardized_variance
+from localgenes.settings import GraphSettings, PreprocessSettings
 
-log = logging.getLogger(__name__)
 _WINDOW_SHARE, _NARROWEST_WINDOW = 0.02, 20
+_FEWEST_VARIABLE_GENES, _COMPONENTS = 10, 15
 
 
 class DepthNull:
@@ -64,19 +69,58 @@ def _regression(
     return lambda rows: design(rows) @ coefficients
 
 
-def significance(
-    scores: np.ndarray, traits: np.ndarray, null_scores: np.ndarray, null_traits: np.ndarray
-) -> pd.DataFrame:
-    """`excess` (the expected score less the observed), `p_value` and `q_value`."""
-    expected = _regression(null_traits, null_scores, degree=5)
-    null_excess = expected(null_traits) - null_scores
-    log_variance = _regression(null_traits[:, :2], np.log(null_excess**2 + 1e-12), degree=2)
-    null = np.sort(null_excess / np.exp(log_variance(null_traits[:, :2]) / 2))
-    excess = expected(traits) - scores
-    as_extreme = len(null) - np.searchsorted(null, excess / np.exp(log_variance(traits[:, :2]) / 2))
-    p_values = (1 + as_extreme) / (1 + len(null))
-    q_values = benjamini_hochberg(p_values)
-    log.info(
-        f"{np.count_nonzero(q_values < 0.05):,} genes have q < 0.05, against {len(null):,} shuffled ones"
+class Measured(NamedTuple):
+    """Genes' profiles on one graph, and their traits."""
+
+    profiles: np.ndarray
+    traits: np.ndarray
+
+
+class Standardized(NamedTuple):
+    """Genes' excess, the same in units of the null's spread, and the null in those units."""
+
+    excess: np.ndarray
+    z: np.ndarray
+    null: np.ndarray
+
+
+def standardize(real: Measured, shuffled: Measured) -> Standardized:
+    """Compare real genes with shuffled ones that were scored on the same graph."""
+    expected = _regression(shuffled.traits, shuffled.profiles.sum(axis=1), degree=5)
+    excess, null = (
+        expected(genes.traits) - genes.profiles.sum(axis=1) for genes in (real, shuffled)
     )
-    return pd.DataFrame({"excess": excess, "p_value": p_values, "q_value": q_values})
+    log_variance = _regression(shuffled.traits[:, :2], np.log(null**2 + 1e-12), degree=2)
+    spread, null_spread = (
+        np.exp(log_variance(genes.traits[:, :2]) / 2) for genes in (real, shuffled)
+    )
+    return Standardized(excess, excess / spread, null / null_spread)
+
+
+def tail_chances(z: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """The share of the null that is as extreme as each of `z`, counting that one."""
+    return (1 + len(null) - np.searchsorted(np.sort(null), z)) / (1 + len(null))
+
+
+def graphs_without(
+    adata: AnnData, seed: int, threads: int | None
+) -> Iterator[tuple[np.ndarray, sparse.csr_matrix]]:
+    """For each random half of the variable genes: their positions, and a graph built from the rest.
+
+    A gene that helped to build a graph looks localized on it, even if it is pure noise.
+    """
+    expression, defaults = as_expression(adata.X), PreprocessSettings()
+    if "highly_variable" in adata.var:
+        variable = np.flatnonzero(adata.var["highly_variable"])
+    elif adata.n_vars > defaults.variable_genes:
+        variable = most_variable(standardized_variance(counts_of(adata)), defaults.variable_genes)
+    else:
+        variable = np.flatnonzero(gene_sums(expression).detected)
+    if len(variable) < _FEWEST_VARIABLE_GENES:
+        return
+    halves = np.array_split(np.random.default_rng(seed).permutation(variable), 2)
+    for left_out, used in (halves, halves[::-1]):
+        points = principal_components(
+            expression[:, np.sort(used)], _COMPONENTS, threads=threads
+        ).coordinates
+        yield left_out, knn_graph(points, GraphSettings().neighbors, threads)

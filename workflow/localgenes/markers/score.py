@@ -1,6 +1,7 @@
 """The LMD score: how long a gene takes to spread over the cell graph."""
 
 import logging
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from localgenes.graph.build import cell_graph, checked_graph, embedding_of
 from localgenes.graph.join import join_at_median_weight
 from localgenes.knee import knee_index
 from localgenes.markers.diffusion import Diffusion
-from localgenes.markers.null import DepthNull, significance
+from localgenes.markers.null import DepthNull, Measured, graphs_without, standardize, tail_chances
 from localgenes.matrices import as_expression, gene_sums
+from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import in_threads, serial_blas, spans
 from localgenes.preprocessing.normalize import depth_of
 from localgenes.progress import tracked
@@ -69,6 +71,34 @@ def block_profiles(diffusion: Diffusion, genes: sparse.csc_matrix) -> np.ndarray
     return np.divide(divergence, limit, out=np.ones_like(divergence), where=limit > 1e-5)
 
 
+class _Scorer:
+    """A matrix's genes, real or shuffled, on any graph."""
+
+    def __init__(
+        self, expression: sparse.csr_matrix, depth: np.ndarray, seed: int, threads: int | None
+    ) -> None:
+        self._columns, self._null = expression.tocsc(), DepthNull(depth, seed)
+        self._seed, self._threads = seed, threads
+
+    def measure(self, diffusion: Diffusion, genes: np.ndarray, shuffle: bool = False) -> Measured:
+        def block(span: slice) -> tuple[np.ndarray, np.ndarray]:
+            mass = as_masses(self._columns[:, genes[span]])
+            mass = self._null.shuffled(mass, span.start) if shuffle else mass
+            return block_profiles(diffusion, mass), self._null.traits(mass)
+
+        blocks = spans(len(genes), LANES)
+        sizes, unit = (
+            [span.stop - span.start for span in blocks],
+            "shuffled genes" if shuffle else "genes",
+        )
+        parts = tracked(in_threads(block, blocks, self._threads), sizes, unit)
+        return Measured(*map(np.vstack, zip(*parts, strict=True)))
+
+    def shuffles(self, diffusion: Diffusion, genes: np.ndarray, count: int) -> Measured:
+        templates = np.resize(np.random.default_rng(self._seed).permutation(genes), count)
+        return self.measure(diffusion, templates, shuffle=True)
+
+
 def score_expression(
     expression: sparse.csr_matrix,
     names: pd.Index,
@@ -77,28 +107,17 @@ def score_expression(
     options: LmdSettings,
     seed: int,
     threads: int | None,
+    independent: Iterable[tuple[np.ndarray, sparse.csr_matrix]] = (),
 ) -> Markers:
-    """LMD on checked arrays: log-normalized expression, a joined graph, and each cell's depth."""
+    """LMD on checked arrays: log-normalized expression, a joined graph, and each cell's depth.
+
+    `independent` pairs genes with a graph that they had no part in. They must stand out on both.
+    """
     detected = gene_sums(expression).detected
     scored = _scored_genes(detected, expression.shape[0], options)
-    diffusion, null, columns = Diffusion(graph, threads), DepthNull(depth, seed), expression.tocsc()
-
-    def measure(genes: np.ndarray, unit: str, shuffle: bool) -> tuple[np.ndarray, ...]:
-        def block(span: slice) -> tuple[np.ndarray, np.ndarray]:
-            mass = as_masses(columns[:, genes[span]])
-            mass = null.shuffled(mass, span.start) if shuffle else mass
-            return block_profiles(diffusion, mass), null.traits(
-                mass
-            ) if options.permutations else np.empty((0, 0))
-
-        blocks = spans(len(genes), LANES)
-        parts = tracked(
-            in_threads(block, blocks, threads), [span.stop - span.start for span in blocks], unit
-        )
-        return tuple(map(np.vstack, zip(*parts, strict=True)))
-
-    profiles, traits = measure(scored, "genes", shuffle=False)
-    scores = profiles.sum(axis=1)
+    diffusion, scorer = Diffusion(graph, threads), _Scorer(expression, depth, seed, threads)
+    real = scorer.measure(diffusion, scored)
+    scores = real.profiles.sum(axis=1)
     order = np.argsort(scores, kind="stable")
     rank = np.argsort(order) + 1
     selected = rank <= knee_index(scores[order]) + 1
@@ -106,13 +125,28 @@ def score_expression(
     table = pd.DataFrame(
         {"score": scores, "rank": rank, "selected": selected, "n_cells": detected[scored]}
     )
+
     if options.permutations:
-        templates = np.resize(np.random.default_rng(seed).permutation(scored), options.permutations)
-        null_profiles, null_traits = measure(templates, "shuffled genes", shuffle=True)
-        table = table.join(significance(scores, traits, null_profiles.sum(axis=1), null_traits))
+        nulls, z, share = [], np.full(len(scored), np.inf), options.permutations // 4
+        for genes, other_graph in independent:
+            if (tested := np.isin(scored, genes)).any():
+                other, own = Diffusion(other_graph, threads), scored[tested]
+                _, z[tested], null = standardize(
+                    scorer.measure(other, own), scorer.shuffles(other, own, share)
+                )
+                nulls.append(null)
+        main = standardize(
+            real, scorer.shuffles(diffusion, scored, options.permutations - share * len(nulls))
+        )
+        p_values = tail_chances(np.minimum(z, main.z), np.concatenate([main.null, *nulls]))
+        table = table.assign(
+            excess=main.excess, p_value=p_values, q_value=benjamini_hochberg(p_values)
+        )
+        log.info(f"{(table['q_value'] < SIGNIFICANT).sum():,} genes have q < {SIGNIFICANT}")
     ranked = names[scored[order]].rename("gene")
     return Markers(
-        table.iloc[order].set_axis(ranked), pd.DataFrame(profiles[order], ranked, diffusion.times)
+        table.iloc[order].set_axis(ranked),
+        pd.DataFrame(real.profiles[order], ranked, diffusion.times),
     )
 
 
@@ -147,8 +181,9 @@ def lmd_with_profiles(
     """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
     options = LmdSettings.of(settings)
     expression, graph = as_expression(adata.X), _usable_graph(adata, graph, threads)
+    independent = graphs_without(adata, seed, threads) if options.cross_fit else ()
     return score_expression(
-        expression, adata.var_names, graph, depth_of(adata), options, seed, threads
+        expression, adata.var_names, graph, depth_of(adata), options, seed, threads, independent
     )
 
 

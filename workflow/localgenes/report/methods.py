@@ -91,7 +91,12 @@ class Methods:
         ]
         if lmd.permutations:
             sentences.append(
-                f"P-values came from {lmd.permutations:,} genes shuffled among cells of similar depth."
+                f"P-values came from {lmd.permutations:,} genes shuffled among cells of similar depth"
+                + (
+                    ", with each variable gene also tested on a graph built without it."
+                    if lmd.cross_fit
+                    else "."
+                )
             )
         genes = (
             f"The best {modules.top:,} genes"
