@@ -7,20 +7,20 @@ dependencies:
   - jinja2 =3.1.6
   - matplotlib-base =3.11.2
   - numba =0.68.0
-  - numpy =2.5.5
+  - numpy =2.5.4
   - pandas =3.0.6
   - pydantic =2.14.1
+  - pyyaml =6.0.3
+  - requests =2.34.2
   - scanpy =1.12.4
   - scikit-misc =0.5.2
   - scipy =1.18.1
-  - threadpoolctl =3.8.0
+  - smart_open =8.0.2
+  - tenacity =9.2.1
+  - threadpoolctl =3.7.0
+  - tqdm =4.70.1
   - pip
   - pip:
       - gseapy==1.3.1
       - itables==2.9.2
-      - pyyaml==6.0.5
       - rdata==1.1.0
-      - requests==2.34.2
-      - smart-open==7.7.1
-      - tenacity==9.2.1
-      - tqdm==4.70.2

@@ -31,6 +31,7 @@ def load(tmp_path, monkeypatch):
         lambda text: "sep=;\n" + text.replace(",", ";"),
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace(" ", "\u00a0"),
         lambda text: "\n" + text.replace("\n", "\n,,\n\n"),
         lambda text: text.replace(",", " , ").replace("\n", " ,,\n"),
         lambda text: text.replace("sample,path", '"Sample",PATH'),
@@ -48,7 +49,7 @@ def test_sheets_as_people_save_them(load, resave):
 @pytest.mark.parametrize(
     ("sheet", "message"),
     [
-        (SHEET.replace("condition", "conditon"), "line 2.*Did you mean 'condition'"),
+        (SHEET.replace("condition", "conditon"), "Did you mean 'condition'.*#conditon"),
         (SHEET.replace("001", "a/b"), "'a/b' cannot name a folder.*'/'"),
         (SHEET.replace("001", ".."), "cannot name a folder"),
         (SHEET.replace("001", "na"), "line 3: sample 'NA' is already on line 2"),
@@ -60,6 +61,7 @@ def test_sheets_as_people_save_them(load, resave):
         (SHEET.replace("wt", "wt,more"), "line 2, has more cells"),
         (SHEET.replace("path", "file"), "no header with the columns"),
         (SHEET.replace("c.h5ad", "a b.h5ad"), "same cells as line 2.*split_by"),
+        (SHEET.replace("ko", "WT"), "spells a condition as 'WT', 'wt'"),
         ("sample,path\n", "lists no samples"),
         (SHEET.encode("utf-16"), "Save it as 'CSV UTF-8'"),
     ],

@@ -11,6 +11,7 @@ cd "${1:-$(mktemp -d)}"
 export PATH="$root/.venv/bin:$PATH"
 
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # with 127.0.0.1 alone, the resolver reports no IPv4
 hostname localhost
 mkdir -p cluster/{etc,state,spool}
 mount --bind cluster/etc /etc/slurm # the executor plugin drops SLURM_CONF
@@ -41,7 +42,7 @@ PartitionName=main Nodes=localhost Default=YES State=UP
 CONF
 slurmctld
 slurmd
-until [ "$(sinfo --noheader --format %T)" = idle ]; do sleep 1; done
+timeout 60 sh -c 'until [ "$(sinfo --noheader --format %T)" = idle ]; do sleep 1; done'
 
 cp -r "$root/config" "$root/resources" .
 run() {

@@ -46,6 +46,8 @@ def read_gene_sets(path: str | Path) -> dict[str, list[str]]:
     for record in records:
         if "gene" in record and (name := record.get(group) if group else path.stem):
             sets.setdefault(name, {})[record["gene"]] = None
+    if not sets:
+        log.warning(f"{path} lists no genes")
     return {name: list(genes) for name, genes in sets.items()}
 
 

@@ -33,7 +33,11 @@ def read_text(path: str | Path) -> str:
 
 def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     """The rows that hold something and are no comment, trimmed, with their line numbers."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text.replace("\N{NO-BREAK SPACE}", " ")),
+        delimiter=delimiter,
+        skipinitialspace=True,
+    )
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
 

@@ -1,6 +1,7 @@
 """The config file and the rows of the sample sheet."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -37,6 +38,7 @@ _MSIGDB_NAMES = {  # human, mouse
 
 
 def _folder_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
     if odd := re.search(r"[^\w .+@=,()-]", name):
         reason = f"it holds {odd.group()!r}"
     elif not name or name[0] in ".-" or name[-1] == ".":

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from localgenes.errors import InputError, suggestion
+from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.text import read_records
 from localgenes.project.config import Config, Dataset, Sample
 
@@ -74,9 +75,19 @@ def _read_samples(sheet: str, problems: list[str]) -> dict[str, Sample]:
     records = read_records(sheet, required=("sample", "path"))
     if not records:
         raise InputError(f"{sheet} lists no samples. Add a row for each.")
+    for column in sorted(
+        {key for record in records.values() for key in record if key[0] != "#"}
+        - set(Sample.model_fields)
+    ):
+        problems.append(
+            f"{sheet}: '{column}' is not a column. {suggestion(column, Sample.model_fields)} "
+            f"To keep it as a note, call it '#{column}'."
+        )
     for line, record in records.items():
         try:
-            sample = Sample.of({key: value for key, value in record.items() if key[0] != "#"})
+            sample = Sample.of(
+                {key: value for key, value in record.items() if key in Sample.model_fields}
+            )
         except InputError as error:
             problems += [f"{sheet}, line {line}: {problem}" for problem in str(error).splitlines()]
             continue
@@ -107,6 +118,12 @@ def _broken_references(project: Project) -> Iterator[str]:
                     suggestion(condition, conditions) if conditions else "Add a `condition` column."
                 )
                 yield f"contrast '{name}': no sample has the condition '{condition}'. {remedy}"
+    for column in ("condition", "donor"):
+        spellings: dict[str, set[str]] = {}
+        for value in filter(None, (getattr(sample, column) for sample in project.samples.values())):
+            spellings.setdefault(unicodedata.normalize("NFKC", value).casefold(), set()).add(value)
+        for alike in (sorted(values) for values in spellings.values() if len(values) > 1):
+            yield f"the sheet spells a {column} as {listing(alike)}. Spell it one way."
     subsets = {f"sample '{name}'": sample.subset for name, sample in project.samples.items()}
     subsets |= {
         f"contrast '{name}'": contrast.subset for name, contrast in config.contrasts.items()
