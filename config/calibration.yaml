@@ -38,5 +38,5 @@ benchmark:
     halves: &no_difference {datasets: [kang_2k, aml328, joost_epidermis], repeats: 14}
     half_depth: *no_difference
     third_of_cells: *no_difference
-    blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4, pbmc8k_monocytes], repeats: 8}
+    blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4, pbmc8k_monocytes], repeats: 6}
     replicates: {datasets: [kang_2k], repeats: 10}

@@ -23,7 +23,7 @@ except InputError as error:
 
 CONFIG = PROJECT.config
 RESULTS = str(Path(CONFIG.results))
-MAX_THREADS = 64
+MAX_THREADS = 32
 ENVIRONMENT = str(ROOT / "envs/localgenes.yaml")
 CAPTIONS = ROOT / "workflow/report/captions"
 SOURCE = f"{RESULTS}/inputs/{{source}}"

@@ -17,7 +17,7 @@ rule write_report:
         timing_of(RESULTS, "write_report")
     conda:
         ENVIRONMENT
-    threads: cores_among(1)
+    threads: 4
     resources:
         **resources_for("small"),
     params:

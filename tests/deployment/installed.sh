@@ -14,7 +14,7 @@ if [ "$1" = wheel ]; then
 else
   package="git+file://$root"
 fi
-"${pip[@]}" install --no-compile --constraint "$root/requirements.lock" "$package"
+"${pip[@]}" install --constraint "$root/requirements.lock" "$package"
 
 file=${3:-blood.h5ad}
 [ -e "$file" ] || clean/bin/python -c '

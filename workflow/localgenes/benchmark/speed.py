@@ -27,7 +27,7 @@ from localgenes.transport.pairs import Transport
 
 Result = TypeVar("Result")
 _MOST_DENSE_CELLS = 6000
-_PEER_PAIRS = 5000
+_TIMED_PAIRS, _PEER_PAIRS = 50_000, 3000
 
 
 def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[Result, float]:
@@ -76,10 +76,10 @@ def _transport_problem(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def time_transport(path: Path, threads: int) -> dict[str, float]:
-    """All pairs on one thread and on `threads`, against POT on a random sample of the pairs."""
+    """One shard of the pairs on one thread and on `threads`, against POT on a random sample of it."""
     expression, cost = _transport_problem(path)
     transport = Transport(expression, cost)
-    pairs = transport.all_pairs()
+    pairs = transport.all_pairs(0, 1 + transport.genes**2 // (2 * _TIMED_PAIRS))
     sample = np.random.default_rng(0).permutation(len(pairs))[:_PEER_PAIRS]
     transport.distances(pairs[:2])
     pot_distances(expression, cost, pairs[:2])

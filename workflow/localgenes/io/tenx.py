@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import scipy.io
+from threadpoolctl import threadpool_limits
 
 from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.stored import Layer, Stored
@@ -22,7 +23,9 @@ def _names(path: Path, expected: int) -> pd.DataFrame:
 
 def read_matrix_market(path: Path, genes: Path, cells: Path) -> Stored:
     """A genes-by-cells .mtx file with its lists of genes and barcodes."""
-    matrix = scipy.io.mmread(path, spmatrix=True).T
+    scipy.io.mminfo(path)  # loads the reader, which would otherwise take every core
+    with threadpool_limits(1):
+        matrix = scipy.io.mmread(path, spmatrix=True).T
     barcodes, features = (
         _names(cells, matrix.shape[0]),
         _names(genes, matrix.shape[1]),

@@ -190,7 +190,7 @@ def check_project(project: Project) -> Findings:
         sizes = ", ".join(f"'{name}' has {row['usable_cells']}" for name, row in rows.items())
         problems.append(
             f"too few cells: no sample has {project.config.min_sample_cells} usable ones ({sizes}). "
-            "Lower `min_sample_cells`, or loosen the QC limits."
+            "Lower `min_sample_cells` (as in --config min_sample_cells=50), or loosen the QC limits."
         )
     names = pd.Index([name for name in project.samples if name in rows], name="sample")
     samples_table = pd.DataFrame([rows[name] for name in names], names, _SAMPLE_COLUMNS.split())
