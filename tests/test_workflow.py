@@ -172,6 +172,9 @@ def test_the_report_works_offline_and_keeps_names_as_text(project):
         for _ in range(2):
             genes.get_by_text("rank", exact=True).click()
         expect(first_gene).to_have_text(ranked[299])
+        genes.get_by_label("Next").click()
+        expect(first_gene).to_have_text(ranked[289])
+        assert page.get_by_role("link", name="Methods").is_visible()
         genes.locator("input").fill("_^$")
         expect(first_gene).to_have_text(ODD_GENE)
         assert ODD_TERM in page.inner_text("#sample-2")

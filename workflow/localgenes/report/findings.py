@@ -10,10 +10,9 @@ from localgenes.report.results import DirectionResults, Results, SampleResults
 
 _MOST_DETAILS = 8
 _REPLICATION = {
-    "replicated": "It is replicated: {supporting_units} of {units} donors support it (p = "
-    "{sample_p_value:.2g} across "
-    "samples; the least possible is {least_sample_p_value:.2g}).",
-    "consistent": "{supporting_units} of {units} donors support it, but so few samples cannot give a p below "
+    "replicated": "It holds across {units} donors (p = {sample_p_value:.2g}; the least possible is "
+    "{least_sample_p_value:.2g}), and is clear in {supporting_units} of them taken alone.",
+    "consistent": "It is consistent across {units} donors, but so few cannot give a p below "
     "{least_sample_p_value:.2g}.",
     "no replicates": "With no replicates, this holds for these cells, and may not for another donor.",
 }
@@ -56,9 +55,7 @@ def describe_direction(side: DirectionResults) -> Finding:
     else:
         text = f"Nothing significant: no module co-localizes more {where} ({len(modules)} tested)."
     if lone := int((modules["q_value"] < SIGNIFICANT).sum()) - len(found):
-        text += (
-            f" In the pooled cells {counted(lone, 'other module')} differed, but not across donors."
-        )
+        text += f" In the pooled cells {counted(lone, 'module')} differed, but not across donors."
     return Finding(text, [_describe_module(*row) for row in found.head(_MOST_DETAILS).iterrows()])
 
 
