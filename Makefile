@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint setup docs lock speed
+.PHONY: demo test lint setup docs lock
 
 demo: setup
 	$(BIN)/snakemake --cores $(CORES)
