@@ -17,9 +17,9 @@ class Need(NamedTuple):
 # Measured peaks and times with room to spare; docs/cluster.md has the measurements.
 NEEDS = {
     "read": Need(1000, 4000, 10, 5),
-    "preprocess": Need(1000, 6000, 10, 10),
+    "preprocess": Need(1000, 5000, 10, 10),
     "cells": Need(1000, 1000, 10, 60),
-    "genes": Need(2000, 4000, 10, 30),
+    "genes": Need(2000, 2500, 10, 30),
     "contrast": Need(2500, 3000, 15, 30),
     "transport": Need(1000, 8000, 90, 3000),
     "trial": Need(4000, 40_000, 60, 3000),
