@@ -61,7 +61,7 @@ def test_no_modules_and_no_hits_give_headers_and_other_names_an_error():
     ("name", "content"),
     [
         ("a.gmt", GMT.encode()),
-        ("a.gmt.gz", gzip.compress(GMT.encode())),
+        ("a.gmt.gz", gzip.compress(GMT.encode(), mtime=0)),
         ("a.gmt", ("\ufeff" + GMT.replace("\n", "\t\t\r\n\r\n").replace("\tCD", "\t CD")).encode()),
         ("a.gmt", GMT.replace("\t", ";").encode()),
         ("a.gmt", GMT.replace("\t", ",").replace("about", '"about, more"').encode()),

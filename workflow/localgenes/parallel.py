@@ -40,20 +40,23 @@ def spans(length: int, size: int) -> list[slice]:
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None, *, ahead: int = 3
 ) -> Iterator[Result]:
-    """Yield `work(item)` for each item, in order. Leaving early cancels what has not begun."""
+    """Yield `work(item)` for each item, in order. Leaving early cancels what has not begun.
+
+    Results wait for their turn in memory, so only `ahead` per thread are started early.
+    Raise it where they are small and their costs uneven.
+    """
     count = thread_count(threads)
     if count == 1:
         yield from map(work, items)
         return
     with ThreadPoolExecutor(count) as pool:
-        # Results wait for their turn in memory, so only a few are started ahead.
         started: deque[Future[Result]] = deque()
         try:
             for item in items:
                 started.append(pool.submit(work, item))
-                if len(started) > 3 * count:
+                if len(started) > ahead * count:
                     yield started.popleft().result()
             while started:
                 yield started.popleft().result()
@@ -63,7 +66,7 @@ def in_threads(
 
 def for_each(work: Callable[[Item], object], items: Iterable[Item], threads: int | None) -> None:
     """Run `work` on each item, for what it writes."""
-    for _ in in_threads(work, items, threads):
+    for _ in in_threads(work, items, threads, ahead=64):
         pass
 
 

@@ -107,7 +107,9 @@ class Transport:
         batches = [run[span] for run in runs for span in spans(len(run), _PAIRS_PER_BATCH)]
         # Cheap and costly batches are mixed, so that progress predicts the time left.
         batches = [batches[k] for k in np.random.default_rng(0).permutation(len(batches))]
-        solved = in_threads(lambda at: self._batch(wide[at[0]], narrow[at]), batches, threads)
+        solved = in_threads(
+            lambda at: self._batch(wide[at[0]], narrow[at]), batches, threads, ahead=len(batches)
+        )
         out = np.empty(len(order))
         for costs, at in zip(
             tracked(solved, list(map(len, batches)), "pairs"), batches, strict=True
