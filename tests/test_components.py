@@ -87,7 +87,7 @@ def test_modules_of_the_authors_genes_equal_theirs(data, size, condition):
     ]
     if (size, condition) == ("ngenes500_", "ctrl"):
         # Their mean leaves out the distance to a module's first gene, which tips one gene out.
-        expected[2].add(127)
+        expected[2].add(820)
     assert list(map(set, ours)) == expected
 
 

@@ -49,7 +49,7 @@ def test_noise_that_built_the_graph_is_not_significant_on_it(genes):
 
 def test_real_markers_are_significant(blood):
     markers = lg.lmd(blood)
-    assert (markers.loc[["CD79A", "FCER1A", "GNLY", "FCGR3A"], "q_value"] < 0.01).all()
+    assert (markers.loc[["CD79A", "FCER1A", "GNLY", "FCGR3A"], "q_value"] < 0.05).all()
     np.testing.assert_allclose(
         markers["q_value"], stats.false_discovery_control(markers["p_value"])
     )

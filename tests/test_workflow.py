@@ -139,7 +139,7 @@ def test_a_signature_is_scored_on_every_sample_and_matched(project):
     summary = read_table(project / "my results/across/modules.tsv")
     shares = summary.loc["mine:B", ["share:001", "share:NA", "share:third one"]]
     assert summary.loc["mine:B", "status"] == "shared"
-    assert shares.iloc[0] < 0.03 < 0.1 < shares.iloc[1:].min()
+    assert shares.iloc[0] < 0.03 < shares.iloc[1:].min() / 2  # 001 has lost its labelled B cells
     assert summary.loc["mine:none", "status"] == "not localized"
     match = read_table(project / "my results/across/samples/NA/modules.tsv").loc["mine:B"]
     assert match["jaccard"] > 0.6
