@@ -3,7 +3,6 @@
 subsets:
   cd4_t_cells: {column: cell_type, values: [Naive CD4 T, Memory CD4 T]}
   t_cells: {column: cell_type, values: [T cell]}
-  monocytes: {gene: LYZ, above: 3}
   one_patient: {column: sample, values: [AML328-D0]}
 
 benchmark:
@@ -22,7 +21,6 @@ benchmark:
     pbmc4k_half: {<<: *blood, path: resources/data/pbmc4k_half.h5ad}
     pbmc_facs: {<<: *blood, path: resources/data/pbmc_facs.h5ad}
     pbmc_facs_t: {path: resources/data/pbmc_facs.h5ad, subset: t_cells}
-    pbmc8k_monocytes: {path: resources/data/pbmc8k.h5ad, subset: monocytes}
     vangalen_marrow_aml:
       <<: *blood
       path: resources/data/vangalen_marrow_aml.h5ad
@@ -38,5 +36,5 @@ benchmark:
     halves: &no_difference {datasets: [kang_2k, aml328, joost_epidermis], repeats: 14}
     half_depth: *no_difference
     third_of_cells: *no_difference
-    blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4, pbmc8k_monocytes], repeats: 6}
+    blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4], repeats: 10}
     replicates: {datasets: [kang_2k], repeats: 10}

@@ -63,6 +63,11 @@ def with_values(matrix: sparse.csr_matrix, values: np.ndarray) -> sparse.csr_mat
     return sparse.csr_matrix((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def oriented(vectors: np.ndarray) -> np.ndarray:
+    """Eigenvectors, as columns, each with the sign that makes its largest entry positive."""
+    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
+
+
 class GeneSums(NamedTuple):
     """Per gene: the cells that detect it, and the sums of its values and of their squares."""
 

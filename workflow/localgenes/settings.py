@@ -279,8 +279,8 @@ class ComparisonSettings(OperatorSettings, HoldoutSettings, EmbeddingSettings):
     """All that follows transport."""
 
     min_cells: int = Field(default=8, ge=0)
-    """In each direction, a gene needs this many discovery cells in that condition (at most 6 if
-    the screen chose it, none if included). Rarer ones coincide by chance, and get a loading of 0."""
+    """In each direction, a gene needs this many discovery cells in that condition (none if it
+    is included or the screen chose it). Rarer ones coincide by chance, and get a loading of 0."""
     prune: bool = True
     """Drop from each module the genes that follow it about as well in the other condition."""
 

@@ -260,11 +260,10 @@ $defs:
         type: integer
       min_cells:
         default: 8
-        description: 'In each direction, a gene needs this many discovery cells in that condition (at
-          most 6 if
+        description: 'In each direction, a gene needs this many discovery cells in that condition (none
+          if it
 
-          the screen chose it, none if included). Rarer ones coincide by chance, and get a loading of
-          0.'
+          is included or the screen chose it). Rarer ones coincide by chance, and get a loading of 0.'
         minimum: 0
         title: Min Cells
         type: integer

@@ -15,7 +15,8 @@ from scipy import optimize, sparse, special
 
 from localgenes.differential.condition import Condition
 from localgenes.graph.neighbors import nearest_neighbors
-from localgenes.matrices import cell_totals, with_values
+from localgenes.matrices import as_sparse, cell_totals, times_dense, with_values
+from localgenes.parallel import in_threads, spans
 from localgenes.preprocessing.normalize import counts_of, depth_of
 from localgenes.settings import EmbeddingSettings
 from localgenes.transport.cost import coordinates
@@ -23,50 +24,50 @@ from localgenes.transport.cost import coordinates
 # Batches change how well genes are captured, and so how well they correlate. A
 # difference must exceed this factor to count.
 MARGIN = 1.5
+CHANCE_Z = 3.5  # among thousands of genes, a few reach this in any region
+_SHARES_OF_CELLS = (0.04, 0.1, 0.2)
 _PRUNING_ROUNDS = 2
+_BROAD = 1e-4
 
 
 class Evidence:
-    """One condition's thinned cells, ready to judge any module."""
+    """One condition's thinned cells, ready to judge any module of `genes`."""
 
     def __init__(
         self,
-        condition: Condition,
-        other: Condition,
+        detected: sparse.csc_matrix,
         genes: pd.Index,
+        depth: np.ndarray,
         points: np.ndarray,
+        held_out: np.ndarray,
         threads: int | None,
     ) -> None:
-        self._detected, depth = _thinned(condition, other, genes)
-        self._genes, self._depth = genes, depth / depth.mean()
-        self._held_out = held = condition.held_out
-        finding = np.flatnonzero(~held)
-        count = min(int(np.clip(len(finding) // 25, 10, 100)), len(finding) - 1)
+        self.detected, self.genes, self.depth = detected, genes, depth / depth.mean()
+        self.points, self.held_out = points, held_out
+        finding = np.count_nonzero(~held_out)
+        count = min(int(np.clip(finding // 25, 10, 100)), finding - 1)
         # Every cell's neighbours are discovery cells, so no held-out cell predicts another.
-        near = np.empty((len(held), count), np.int64)
-        near[held] = nearest_neighbors(points, count, groups=held, threads=threads).cell[held]
-        near[finding] = finding[nearest_neighbors(points[finding], count, threads=threads).cell]
+        near = nearest_neighbors(points, count, among=~held_out, threads=threads).cell
         starts = np.arange(len(near) + 1) * count
         self._around = sparse.csr_matrix(
             (np.ones(near.size, np.float32), near.ravel(), starts), (len(near),) * 2
         )
 
     def _residuals(self, genes: pd.Index) -> np.ndarray:
-        """Detection less its chance at the cell's depth, each gene scaled to unit variance."""
-        seen, depth = (
-            self._detected[:, self._genes.get_indexer(genes)].toarray(),
-            self._depth[:, None],
-        )
-        share = np.clip(seen.mean(axis=0), 1e-9, 1 - 1e-9)
+        """Detection less its chance at the cell's depth, scaled as the discovery cells say."""
+        seen = self.detected[:, self.genes.get_indexer(genes)].toarray()
+        finding = ~self.held_out
+        depth, found = self.depth[finding, None], seen[finding].mean(axis=0)
+        share = np.clip(found, 1e-9, 1 - 1e-9)
         rate = -np.log1p(-share)
         for _ in range(6):  # Newton's method, until the expected share is the observed one
             missed = np.exp(-depth * rate)
             rate += (share - 1 + missed.mean(axis=0)) / np.maximum(
                 (depth * missed).mean(axis=0), 1e-6
             )
-        residuals = seen - 1 + np.exp(-depth * rate)
-        varies = seen.any(axis=0) & ~seen.all(axis=0)
-        return residuals * varies / np.sqrt(np.maximum((residuals**2).mean(axis=0), 1e-12))
+        residuals = seen - 1 + np.exp(-self.depth[:, None] * rate)
+        spread = np.sqrt(np.maximum((residuals[finding] ** 2).mean(axis=0), 1e-12))
+        return residuals * (found == share) / spread
 
     def _agreement(self, genes: pd.Index, cells: np.ndarray) -> np.ndarray:
         residuals = self._residuals(genes)
@@ -78,21 +79,56 @@ class Evidence:
 
     def by_held_out_cell(self, genes: pd.Index) -> np.ndarray:
         """Each held-out cell's evidence that `genes` co-localize."""
-        return self._agreement(genes, self._held_out).mean(axis=1)
+        return self._agreement(genes, self.held_out).mean(axis=1)
 
     def by_discovery_cell(self, genes: pd.Index) -> np.ndarray:
         """Discovery cells by genes: the same evidence, which may be used to shape modules."""
-        return self._agreement(genes, ~self._held_out)
+        return self._agreement(genes, ~self.held_out)
 
-    def affinity(self, genes: pd.Index) -> pd.Series:
-        """For every gene, a z-score of its detection where discovery cells express `genes`."""
-        finding = ~self._held_out
-        region = np.maximum(self._around @ self._residuals(genes).sum(axis=1), 0)
-        region = (region - np.average(region[finding], weights=self._depth[finding])) * finding
-        spread = np.sqrt(
-            (finding @ self._detected.astype(np.float32) + 1) * np.mean(region[finding] ** 2)
+    def affinity(self, module: pd.Index, genes: pd.Index) -> pd.Series:
+        """For each of `genes`, its `enrichment` in the discovery cells that are amid `module`."""
+        finding = np.flatnonzero(~self.held_out)
+        amid = (self._around @ self._residuals(module).sum(axis=1))[finding]
+        rank = np.argsort(-amid, kind="stable").argsort()
+        detected = self.detected[:, self.genes.get_indexer(genes)][finding]
+        return pd.Series(
+            enrichment(detected, self.depth[finding], rank[None], 1).max(axis=0), genes
         )
-        return pd.Series(region @ self._detected / np.maximum(spread, 1e-9), self._genes)
+
+
+def enrichment(
+    detected: sparse.spmatrix, depth: np.ndarray, ranks: np.ndarray, threads: int | None
+) -> np.ndarray:
+    """Regions by genes: a z-score of detection in the region, beyond its share of the depth.
+
+    Each row of `ranks` orders the cells, and gives a region of each size. The score is the
+    signed root of the binomial deviance, which stays near normal for genes in few cells.
+    """
+    regions = np.vstack([ranks < share * len(depth) for share in _SHARES_OF_CELLS])
+    by_gene = as_sparse(detected.T)
+    inside = np.ascontiguousarray(times_dense(by_gene, regions.T, threads).T)
+    total = np.diff(by_gene.indptr).astype(np.float32)
+    expected = np.outer((regions @ depth / depth.sum()).astype(np.float32), total)
+
+    def term(seen: np.ndarray, chance: np.ndarray) -> np.ndarray:
+        return seen * np.log(np.maximum(seen, 0.5) / np.maximum(chance, 1e-6))
+
+    deviance = 2 * (term(inside, expected) + term(total - inside, total - expected))
+    return np.sign(inside - expected) * np.sqrt(np.maximum(deviance, 0))
+
+
+def gains(module: pd.Index, genes: pd.Index, own: Evidence, other: Evidence) -> pd.Series:
+    """How far each gene's affinity to `module` is above chance, and above the other condition's."""
+    there = other.affinity(module, genes)
+    return own.affinity(module, genes) - np.maximum(MARGIN * there, CHANCE_Z)
+
+
+def strength(module: pd.Index, own: Evidence, other: Evidence) -> float:
+    """How well the discovery cells bear a module out. It is no test: the same cells chose it."""
+    # A few odd cells share many genes, but are too few for any test to confirm.
+    chance = exceeds(*(side.by_discovery_cell(module).mean(axis=1) for side in (own, other)))
+    breadth = min(np.log(chance) / np.log(_BROAD), 1) ** 2
+    return float(breadth * (gains(module, module, own, other) - 0.5).clip(lower=0).sum())
 
 
 def distinct_genes(genes: pd.Index, own: Evidence, other: Evidence) -> pd.Index:
@@ -101,9 +137,8 @@ def distinct_genes(genes: pd.Index, own: Evidence, other: Evidence) -> pd.Index:
         if len(genes) < 3:
             break
         here, there = (side.by_discovery_cell(genes).mean(axis=0) for side in (own, other))
-        genes = genes[
-            (here > 2 * there) & (here > np.quantile(here - np.maximum(there, 0), 0.9) / 3)
-        ]
+        strong = here > np.quantile(here - np.maximum(there, 0), 0.9) / 3
+        genes = genes[strong & (here > 2 * there) & (own.affinity(genes, genes) > CHANCE_Z)]
     return genes
 
 
@@ -119,19 +154,21 @@ def _counts_and_depth(condition: Condition) -> tuple[sparse.csr_matrix, np.ndarr
 
 
 def _thinned(
-    condition: Condition, other: Condition, genes: pd.Index
-) -> tuple[sparse.csc_matrix, np.ndarray]:
-    """Which cells detect `genes`, and their depths, once no quantile of depth is above the other's."""
-    (counts, depth), (_, other_depth) = _counts_and_depth(condition), _counts_and_depth(other)
+    counts: sparse.csr_matrix, depth: np.ndarray, other_depth: np.ndarray, seed: int
+) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """What each cell detects, and its depth, once no quantile of depth is above the other's."""
     quantile = (np.argsort(np.argsort(depth, kind="stable")) + 0.5) / len(depth)
     ceiling = np.interp(
         quantile, (np.arange(len(other_depth)) + 0.5) / len(other_depth), np.sort(other_depth)
     )
     kept = np.minimum(ceiling / depth, 1)
-    counts = counts[:, condition.adata.var_names.get_indexer(genes)].sorted_indices()
-    lost = (1 - kept.repeat(np.diff(counts.indptr))) ** counts.data
-    survives = np.random.default_rng([condition.seed, 1]).random(counts.nnz) >= lost
-    return with_values(counts, survives).tocsc(), depth * kept
+    rng, survives = np.random.default_rng([seed, 1]), np.empty(counts.nnz, bool)
+    for cells in spans(len(depth), 1024):
+        starts = counts.indptr[cells.start : cells.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        lost = (1 - kept[cells].repeat(np.diff(starts))) ** counts.data[entries]
+        survives[entries] = rng.random(len(lost)) >= lost
+    return with_values(counts, survives), depth * kept
 
 
 def matched_evidence(
@@ -141,10 +178,17 @@ def matched_evidence(
     threads: int | None,
 ) -> list[Evidence]:
     """The two conditions at equal depth, for modules of `genes`."""
-    return [
-        Evidence(own, other, genes, coordinates(own.adata, settings), threads)
-        for own, other in (conditions, conditions[::-1])
-    ]
+    counted = [_counts_and_depth(condition) for condition in conditions]
+
+    def evidence(side: int) -> Evidence:
+        own, (counts, depth) = conditions[side], counted[side]
+        counts = counts[:, own.adata.var_names.get_indexer(genes)]
+        counts.sort_indices()
+        detected, depth = _thinned(counts, depth, counted[1 - side][1], own.seed)
+        points = coordinates(own.adata, settings)
+        return Evidence(detected.tocsc(), genes, depth, points, own.held_out, threads)
+
+    return list(in_threads(evidence, (0, 1), threads))
 
 
 def exceeds(own: np.ndarray, other: np.ndarray) -> float:

@@ -8,6 +8,7 @@ from scipy import linalg
 
 from localgenes.graph.diffusion_map import kernel_widths
 from localgenes.knee import knee_index
+from localgenes.matrices import oriented
 
 _LEAST_EIGENVALUE = 1e-10
 _LEAST_REGULARIZER = 0.01
@@ -51,6 +52,4 @@ def differential_spectrum(own: Spectrum, other: Spectrum) -> Spectrum:
     values, vectors = linalg.eigh(
         factor @ factor.T, subset_by_index=(genes - isqrt(genes), genes - 1)
     )
-    vectors = other.vectors @ vectors[:, ::-1]
-    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))]
-    return Spectrum(values[::-1], vectors * np.sign(largest))
+    return Spectrum(values[::-1], oriented(other.vectors @ vectors[:, ::-1]))

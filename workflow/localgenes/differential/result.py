@@ -8,12 +8,17 @@ import numpy as np
 import pandas as pd
 
 from localgenes.differential.activity import chance_of_on, scaled_scores
-from localgenes.differential.coexpression import Evidence, distinct_genes, exceeds, matched_evidence
-from localgenes.differential.components import compare_conditions
+from localgenes.differential.coexpression import (
+    Evidence,
+    distinct_genes,
+    exceeds,
+    matched_evidence,
+    strength,
+)
+from localgenes.differential.components import Components, compare_conditions
 from localgenes.differential.condition import Condition
 from localgenes.differential.modules import importance, selected_modules, technical_flags
 from localgenes.differential.replicates import ACCEPTED, Replicates
-from localgenes.differential.screen import FEWEST_SCREENED_CELLS
 from localgenes.matrices import gene_sums
 from localgenes.modules.activity import ACTIVE
 from localgenes.modules.find import named_few
@@ -23,8 +28,18 @@ from localgenes.settings import ComparisonSettings
 
 log = logging.getLogger(__name__)
 _FEWEST_GENES = 10
+_STRENGTHS = 2, 20  # a module's weight grows with its strength between these
+_KEYS = ["module", "condition", "sample"]
 _TEST_COLUMNS = [
-    *("colocalization", "colocalization_other", "effect", "p_value", "q_value", "significant"),
+    *(
+        "colocalization",
+        "colocalization_other",
+        "effect",
+        "p_value",
+        "weight",
+        "q_value",
+        "significant",
+    ),
     *("replication", "supporting_units", "units", "sample_p_value", "least_sample_p_value"),
 ]
 
@@ -71,14 +86,15 @@ def _compared_genes(condition: Condition, tested: pd.DataFrame, min_cells: int) 
     cells = gene_sums(condition.discovery).detected[
         condition.adata.var_names.get_indexer(tested.index)
     ]
-    needed = np.where(tested["screened"], min(min_cells, FEWEST_SCREENED_CELLS + 1), min_cells)
-    compared = (cells >= needed) | tested["included"].to_numpy()
+    compared = (cells >= min_cells) | (
+        (cells > 0) & tested["screened"] | tested["included"]
+    ).to_numpy()
     return compared if compared.sum() >= _FEWEST_GENES else np.ones(len(tested), bool)
 
 
 def _test(
     modules: dict[int, pd.Index], conditions: Sequence[Condition], evidence: Sequence[Evidence]
-) -> tuple[pd.DataFrame, list[tuple]]:
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each module's test on the held-out cells, and each sample's part in it."""
     replicates = Replicates(*(condition.units[condition.held_out] for condition in conditions))
     rows, by_sample = [], []
@@ -86,9 +102,9 @@ def _test(
         own, other = (side.by_held_out_cell(genes) for side in evidence)
         verdict, supporting = replicates.judge(own, other)
         means = {"colocalization": own.mean(), "colocalization_other": other.mean()}
-        rows.append(
-            means | {"effect": own.mean() - other.mean(), "p_value": exceeds(own, other)} | verdict
-        )
+        test = {"effect": own.mean() - other.mean(), "p_value": exceeds(own, other)}
+        weight = np.clip(strength(genes, *evidence), *_STRENGTHS) ** 2
+        rows.append(means | test | {"weight": weight} | verdict)
         for condition, values in zip(conditions, (own, other), strict=True):
             held = condition.held_out
             for (sample, unit), mean in (
@@ -100,7 +116,29 @@ def _test(
                 by_sample.append(
                     (number, condition.name, sample, mean, values is own and unit in supporting)
                 )
-    return pd.DataFrame(rows, list(modules), _TEST_COLUMNS), by_sample
+    support = pd.DataFrame(by_sample, columns=[*_KEYS, "colocalization", "supports"])
+    return pd.DataFrame(rows, list(modules), _TEST_COLUMNS), support
+
+
+def _gene_table(
+    components: Components, modules: dict[int, pd.Index], rare: pd.Index
+) -> pd.DataFrame:
+    """The compared genes by rank, then those too `rare` to compare, each with its module."""
+    genes = components.genes.reindex(components.genes.index.append(rare))
+    genes = genes.assign(
+        loading=genes["loading"].fillna(0),
+        rank=np.arange(1, len(genes) + 1),
+        selected=genes["selected"].eq(True),
+    )
+    numbers = {gene: number for number, members in modules.items() for gene in members}
+    genes.insert(3, "module", pd.Series(numbers, dtype="Int64"))
+    return genes
+
+
+def _active_shares(on: pd.DataFrame) -> pd.DataFrame:
+    shares = (on > ACTIVE).groupby(_KEYS[1:], sort=False).mean().reset_index()
+    shares = shares.melt(_KEYS[1:], var_name="module", value_name="active_share")
+    return shares[[*_KEYS, "active_share"]]
 
 
 def _direction(
@@ -121,17 +159,6 @@ def _direction(
     groups.sort(key=lambda genes: (-round(importance(components, genes), 12), -len(genes)))
     modules = dict(enumerate(groups, start=1))
 
-    genes = components.genes.reindex(components.genes.index.append(tested.index[~compared]))
-    genes = genes.assign(
-        loading=genes["loading"].fillna(0),
-        rank=np.arange(1, len(genes) + 1),
-        selected=genes["selected"].eq(True),
-    )
-    genes.insert(
-        3,
-        "module",
-        pd.Series({gene: n for n, members in modules.items() for gene in members}, dtype="Int64"),
-    )
     table = pd.DataFrame(
         {
             "n_genes": list(map(len, groups)),
@@ -140,25 +167,37 @@ def _direction(
         pd.RangeIndex(1, len(groups) + 1, name="module"),
     )
     on = chance_of_on(conditions, modules, threads=1)
-    keys = ["module", "condition", "sample"]
-    shares = (on > ACTIVE).groupby(keys[1:], sort=False).mean().reset_index()
-    support = shares.melt(keys[1:], var_name="module", value_name="active_share")[
-        [*keys, "active_share"]
-    ]
+    support = _active_shares(on)
     if settings.holdout:
         tests, by_sample = _test(modules, conditions, evidence)
-        table = table.join(tests)
-        support = support.merge(
-            pd.DataFrame(by_sample, columns=[*keys, "colocalization", "supports"]), "left", keys
-        )
+        table, support = table.join(tests), support.merge(by_sample, "left", _KEYS)
     table = table.assign(
         flags=list(map(technical_flags, groups)), top_genes=list(map(named_few, groups))
     )
+    genes = _gene_table(components, modules, tested.index[~compared])
     whole = pd.DataFrame(distances[0], tested.index, tested.index)
     activity = scaled_scores(conditions, modules)
     return DicoloResult(
         genes, table, support, activity, on, components.spectrum, components.loadings, whole
     )
+
+
+def _correct(tables: list[pd.DataFrame]) -> None:
+    """Fill in the q-values. Both directions are one family, so the error rate is the contrast's.
+
+    The weights owe nothing to the held-out cells, so they keep that rate (Genovese et al. 2006).
+    """
+    p_values, weights = (
+        np.concatenate([table[name].to_numpy(float) for table in tables])
+        for name in ("p_value", "weight")
+    )
+    weights = weights * len(weights) / max(weights.sum(), 1)
+    q_values = np.maximum(benjamini_hochberg(p_values / weights), p_values)
+    for table, rows in zip(
+        tables, (slice(len(tables[0])), slice(len(tables[0]), None)), strict=True
+    ):
+        table["weight"], table["q_value"] = weights[rows], q_values[rows]
+        table["significant"] = (q_values[rows] < SIGNIFICANT) & table["replication"].isin(ACCEPTED)
 
 
 @serial_blas
@@ -186,16 +225,8 @@ def find_differences(
     )
     forward.reverse, reverse.reverse = reverse, forward
     if settings.holdout:
-        # One family for both directions, so that the error rate is the contrast's.
-        tables = forward.modules, reverse.modules
-        q_values = benjamini_hochberg(
-            np.concatenate([table["p_value"].to_numpy(float) for table in tables])
-        )
-        for condition, table, own in zip(
-            conditions, tables, np.split(q_values, [len(tables[0])]), strict=True
-        ):
-            table["q_value"] = own
-            table["significant"] = (own < SIGNIFICANT) & table["replication"].isin(ACCEPTED)
+        _correct([forward.modules, reverse.modules])
+        for condition, table in zip(conditions, (forward.modules, reverse.modules), strict=True):
             log.info(
                 f"{condition.name}: {table['significant'].sum()} of {len(table)} modules are significant"
             )

@@ -1,7 +1,8 @@
 """Finding genes worth testing that are not among the most variable.
 
 LMD names the genes that localize in a condition. DiCoLo on approximate distances then
-shortlists those that do so together, and not in the other condition.
+shortlists those that do so together, and not in the other condition. A scan of
+neighbourhoods adds groups of genes that are too rare for either.
 """
 
 import logging
@@ -12,11 +13,13 @@ import pandas as pd
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from localgenes.differential.coexpression import distinct_genes, exceeds, matched_evidence
+from localgenes.differential.coexpression import distinct_genes, gains, matched_evidence, strength
 from localgenes.differential.condition import Condition
 from localgenes.differential.operators import normalized_kernel
+from localgenes.differential.scan import gathered_groups
 from localgenes.graph.build import embedding_of, knn_graph
 from localgenes.markers.score import score_expression
+from localgenes.matrices import oriented
 from localgenes.parallel import serial_blas
 from localgenes.preprocessing.normalize import depth_of
 from localgenes.settings import GeneSelectionSettings, GraphSettings, LmdSettings, OperatorSettings
@@ -26,8 +29,8 @@ from localgenes.transport.cost import CellCost
 log = logging.getLogger(__name__)
 _COMPONENTS, _GENES_PER_COMPONENT = 15, 30
 _GROUPS_ALWAYS_KEPT, _FEWEST_GENES = 2, 5
-_STRONG_EVIDENCE = 1e-10  # no p-value: the same cells chose the group
-FEWEST_SCREENED_CELLS = 5
+_BEYOND_CHANCE = 40  # the strength of chance groups reaches about 20
+_FEWEST_CELLS = 5
 _SHUFFLES = 1000
 _REGULARIZER = 0.05  # near the knee of real operators, and saves finding their whole spectrum
 
@@ -40,7 +43,7 @@ def _excess(
     graph = knn_graph(
         embedding_of(adata, settings.embedding)[kept], GraphSettings().neighbors, threads
     )
-    least = max(FEWEST_SCREENED_CELLS, int(settings.min_share * kept.sum()))
+    least = max(_FEWEST_CELLS, int(settings.min_share * kept.sum()))
     options = LmdSettings(min_cells=least, max_share=settings.max_share, permutations=_SHUFFLES)
     markers = score_expression(
         condition.discovery,
@@ -97,8 +100,7 @@ def _leading_groups(
     vectors = eigsh(
         LinearOperator(first.shape, whitened, dtype=first.dtype), _COMPONENTS, tol=1e-3, rng=0
     )[1]
-    loadings = linalg.solve_triangular(root, vectors).T[::-1]
-    loadings *= np.sign(loadings[np.arange(_COMPONENTS), np.abs(loadings).argmax(axis=1)])[:, None]
+    loadings = oriented(linalg.solve_triangular(root, vectors)).T[::-1]
     return [
         genes[np.argsort(-loading, kind="stable")[:_GENES_PER_COMPONENT]] for loading in loadings
     ]
@@ -121,22 +123,18 @@ def shortlist(
     ]
     evidence = matched_evidence(conditions, shared, settings, threads)
     listed = shared[:0]
-    for genes, step in zip(candidates, (1, -1), strict=True):
+    gathered = gathered_groups(evidence, conditions[0].seed, threads)
+    for genes, scanned, step in zip(candidates, gathered, (1, -1), strict=True):
         (own, other), judges = sides[::step], evidence[::step]
-        pruned = (
-            distinct_genes(group, *judges) for group in _leading_groups(genes, own, other, threads)
-        )
+        proposed = [*_leading_groups(genes, own, other, threads), *scanned]
+        pruned = (distinct_genes(group, *judges) for group in proposed)
         groups = [group for group in pruned if len(group) >= _FEWEST_GENES]
-        chance = [
-            exceeds(*(side.by_discovery_cell(group).mean(axis=1) for side in judges))
-            for group in groups
-        ]
+        strengths = np.array([strength(group, *judges) for group in groups])
         # A chance group that is listed competes with the real ones in the exact step.
-        kept = max(_GROUPS_ALWAYS_KEPT, sum(p_value < _STRONG_EVIDENCE for p_value in chance))
-        for group in (groups[k] for k in np.argsort(chance, kind="stable")[:kept]):
+        kept = max(_GROUPS_ALWAYS_KEPT, np.count_nonzero(strengths > _BEYOND_CHANCE))
+        for group in (groups[k] for k in np.argsort(-strengths, kind="stable")[:kept]):
             # Members that LMD ranked low are found by where they are expressed.
-            here, there = (side.affinity(group) for side in judges)
-            nearest = (here - there.clip(lower=0)).nlargest(_GENES_PER_COMPONENT).index
-            listed = listed.union(group).union(distinct_genes(nearest, *judges))
+            nearest = gains(group, shared, *judges).nlargest(_GENES_PER_COMPONENT)
+            listed = listed.union(group).union(nearest.index[nearest > 0])
     log.info(f"The screen shortlists {len(listed):,} genes")
     return listed

@@ -24,8 +24,10 @@ def bridges(graph: sparse.csr_matrix, points: np.ndarray, threads: int | None) -
     edges = []
     while joined.n_subsets > 1:
         group = np.array([joined[part] for part in range(count)])[component]
-        outside = nearest_neighbors(points, 1, groups=group, threads=threads)
-        by_length = np.argsort(outside.distance[:, 0], kind="stable")
+        # The largest is left to be found by the others, which spares most of the search.
+        smaller = group != np.bincount(group).argmax()
+        outside = nearest_neighbors(points, 1, groups=group, of=smaller, threads=threads)
+        by_length = np.argsort(outside.distance[:, 0], kind="stable")[: smaller.sum()]
         shortest_of_each = np.sort(np.unique(group[by_length], return_index=True)[1])
         for cell in by_length[shortest_of_each]:
             other = outside.cell[cell, 0]

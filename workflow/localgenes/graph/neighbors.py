@@ -62,29 +62,51 @@ def _box_gap(
     return square * (1 - 1e-12)  # rounding must not hide a tie
 
 
+class _Leaves(NamedTuple):
+    """Some cells in spatial order, with each leaf's bounding box and its one group, or -1."""
+
+    cells: np.ndarray
+    coordinates: np.ndarray  # by vector of cells, then by axis
+    low: np.ndarray
+    high: np.ndarray
+    group: np.ndarray
+
+
+def _leaves_of(points: np.ndarray, cells: np.ndarray, group: np.ndarray) -> _Leaves:
+    cells, dimensions = cells[spatial_order(points[cells])], points.shape[1]
+    filled = np.pad(cells, (0, -len(cells) % _LEAF), mode="edge")
+    by_leaf, members = (
+        points[filled].reshape(-1, _LEAF, dimensions),
+        group[filled].reshape(-1, _LEAF),
+    )
+    coordinates = padded(by_leaf.size, np.float64)
+    coordinates[:] = by_leaf.reshape(-1, LANES, dimensions).transpose(0, 2, 1).ravel()
+    alone = np.where(np.ptp(members, axis=1) == 0, members[:, 0], -1)
+    return _Leaves(cells, coordinates, by_leaf.min(axis=1), by_leaf.max(axis=1), alone)
+
+
 @njit(nogil=True, cache=True)
 def _search(
     home: int,
+    asking: _Leaves,
+    offered: _Leaves,
     points: np.ndarray,
-    leaves: np.ndarray,
-    boxes: np.ndarray,
-    order: np.ndarray,
     group: np.ndarray,
-    leaf_group: np.ndarray,
     index: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    """Find the neighbours of the cells in leaf `home`, visiting nearer leaves first."""
-    low, high = boxes[0], boxes[1]
-    dimensions = points.shape[1]
-    gaps = np.empty(len(low))
+    """Find the neighbours of the cells in leaf `home` of `asking`, visiting nearer leaves first."""
+    order, leaves, low, high, leaf_group = offered
+    home_low, home_high, dimensions = asking.low[home], asking.high[home], points.shape[1]
+    gaps, apart = np.empty((2, len(low)))
     for leaf in range(len(low)):
-        gaps[leaf] = _box_gap(low[home], high[home], low[leaf], high[leaf])
-    gaps[home] = -1
+        gaps[leaf] = _box_gap(home_low, home_high, low[leaf], high[leaf])
+        # Boxes that touch are ordered by how far the home box sticks out of them.
+        apart[leaf] = gaps[leaf] or -1 / (1 + _box_gap(home_high, home_low, low[leaf], high[leaf]))
     scratch = np.empty(LANES)
-    cells = order[home * _LEAF : (home + 1) * _LEAF]
-    for leaf in np.argsort(gaps):
-        if leaf_group[leaf] >= 0 and leaf_group[leaf] == leaf_group[home]:
+    cells = asking.cells[home * _LEAF : (home + 1) * _LEAF]
+    for leaf in np.argsort(apart):
+        if leaf_group[leaf] >= 0 and leaf_group[leaf] == asking.group[home]:
             continue
         reach = 0.0
         for cell in cells:
@@ -110,26 +132,30 @@ def _search(
 
 
 def nearest_neighbors(
-    points: np.ndarray, count: int, *, groups: np.ndarray | None = None, threads: int | None = None
+    points: np.ndarray,
+    count: int,
+    *,
+    groups: np.ndarray | None = None,
+    of: np.ndarray | None = None,
+    among: np.ndarray | None = None,
+    threads: int | None = None,
 ) -> Neighbors:
-    """Each point's `count` nearest other points; with `groups`, the nearest in other groups."""
+    """Each point's `count` nearest other points; with `groups`, the nearest in other groups.
+
+    The masks `of` and `among` limit which points get neighbours, and which can be one.
+    """
     points = np.ascontiguousarray(points, np.float64)
-    cells, dimensions = points.shape
-    group = np.arange(cells) if groups is None else groups.astype(np.int64)
-    order = spatial_order(points)
-    filled = np.pad(order, (0, -cells % _LEAF), mode="edge")
-    ordered = points[filled]
-    leaves = padded(ordered.size, np.float64)
-    leaves[:] = ordered.reshape(-1, LANES, dimensions).transpose(0, 2, 1).ravel()
-    by_leaf = ordered.reshape(-1, _LEAF, dimensions)
-    boxes = np.stack([by_leaf.min(axis=1), by_leaf.max(axis=1)])
-    members = group[filled].reshape(-1, _LEAF)
-    leaf_group = np.where(np.ptp(members, axis=1) == 0, members[:, 0], -1)
-    index, squares = np.full((cells, count), -1), np.full((cells, count), np.inf)
+    cells = np.arange(len(points))
+    group = cells if groups is None else groups.astype(np.int64)
+    offered = _leaves_of(points, cells if among is None else cells[among], group)
+    asking = (
+        offered if of is among else _leaves_of(points, cells if of is None else cells[of], group)
+    )
+    index, squares = np.full((len(points), count), -1), np.full((len(points), count), np.inf)
 
     def search(homes: slice) -> None:
         for home in range(homes.start, homes.stop):
-            _search(home, points, leaves, boxes, order, group, leaf_group, index, squares)
+            _search(home, asking, offered, points, group, index, squares)
 
-    for_each(search, spans(len(by_leaf), 4), threads)
-    return Neighbors(index, np.sqrt(squares))
+    for_each(search, spans(len(asking.group), 4), threads)
+    return Neighbors(index, np.sqrt(squares, out=squares))

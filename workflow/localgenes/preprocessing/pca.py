@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from localgenes.matrices import gene_sums, with_values
+from localgenes.matrices import gene_sums, oriented, with_values
 from localgenes.parallel import in_threads, serial_blas, spans
 
 _MAX_Z = 10
@@ -67,7 +67,6 @@ def principal_components(
     covariance = LinearOperator((genes, genes), covariance_times, dtype=np.float64)
     count = min(count, cells - 1, genes - 1)
     variances, axes = eigsh(covariance, count, which="LA", tol=1e-9, rng=0)
-    variances, axes = variances[::-1], axes[:, ::-1]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
+    variances, axes = variances[::-1], oriented(axes[:, ::-1])
     coordinates = np.vstack([values @ axes for values, _ in blocks]) - basis @ (fit @ axes)
     return Components(coordinates, np.sqrt(np.maximum(variances, 0)))
