@@ -13,7 +13,9 @@ def main(job: Job) -> None:
     if job.params.subset:
         raw = subset_cells(raw, **job.params.subset)
     write_h5ad(
-        preprocess(raw, seed=job.params.seed, threads=job.threads, **job.params.settings),
+        preprocess(
+            raw, copy=False, seed=job.params.seed, threads=job.threads, **job.params.settings
+        ),
         job.output.adata,
     )
 

@@ -82,6 +82,22 @@ def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_typing: Any, array: Any, start: Any) -> Any:
+    """Ask for the vector at `start` to be brought into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        word = cgutils.int32_t
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [first.type], ir.FunctionType(ir.VoidType(), [first.type, *[word] * 3])
+        )
+        for offset in range(0, LANES * array.dtype.bitwidth // 8, _CACHE_LINE):
+            builder.call(hint, [builder.gep(first, [word(offset)]), word(0), word(3), word(1)])
+
+    return types.void(array, start), emit
+
+
+@intrinsic
 def splat(_typing: Any, like: Any, scalar: Any) -> Any:
     """`scalar` in every lane, with the item type of the array `like`."""
     vector = Vector(like.dtype)

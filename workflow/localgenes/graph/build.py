@@ -38,14 +38,16 @@ def embedding_of(adata: AnnData, key: str) -> np.ndarray:
     return points
 
 
-def checked_neighbors(points: np.ndarray, count: int, threads: int | None) -> Neighbors:
+def checked_neighbors(
+    points: np.ndarray, count: int, threads: int | None, among: np.ndarray | None = None
+) -> Neighbors:
     """`nearest_neighbors`, refusing a sample too small to have so many."""
     if len(points) <= count:
         raise InputError(
             f"too few cells: {len(points)} cells cannot each have {count} neighbours. "
             "Supply more cells, or lower `neighbors`."
         )
-    return nearest_neighbors(points, count, threads=threads)
+    return nearest_neighbors(points, count, among=among, threads=threads)
 
 
 def _directed(index: np.ndarray) -> sparse.csr_matrix:

@@ -6,7 +6,13 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from localgenes.simd import LANES, load, padded, splat, store
+from localgenes.parallel import for_each, spans
+from localgenes.simd import LANES, load, padded, prefetch, splat, store
+
+_TILE = 1024
+_LOOKAHEAD = 48
+_HELD_TERMS = 10
+_ENTRIES_PER_THREAD = 250_000  # fewer do not repay a thread's start
 
 
 class Recurrence(NamedTuple):
@@ -21,66 +27,118 @@ def recurrence_on(matrix: sparse.csr_matrix, low: float, high: float, dtype: typ
     """The recurrence whose polynomials stay within [-1, 1] for eigenvalues from `low` to `high`."""
     centre = sparse.identity(matrix.shape[0], format="csr") * ((high + low) / 2)
     mapped = (matrix - centre) * (4 / (high - low))
-    return Recurrence(
-        mapped.indptr.astype(np.uint64), mapped.indices.astype(np.uint32), mapped.data.astype(dtype)
-    )
+    columns = np.pad(mapped.indices.astype(np.uint32), (0, _LOOKAHEAD))
+    return Recurrence(mapped.indptr.astype(np.uint64), columns, mapped.data.astype(dtype))
 
 
 @njit(nogil=True, cache=True)
-def _advance(step: Recurrence, current: np.ndarray, previous: np.ndarray, degree: int) -> None:
-    """Overwrite `previous` with the polynomial of `degree`; for degree 1 it must be zero."""
+def _advance(
+    step: Recurrence, current: np.ndarray, previous: np.ndarray, degree: int, first: int, last: int
+) -> None:
+    """Overwrite some rows of `previous` with the polynomial of `degree`; for degree 1 it must be zero."""
     starts, columns, weights = step
-    for row in range(len(starts) - 1):
-        value = splat(previous, 0) - load(previous, row * LANES)
-        for entry in range(starts[row], starts[row + 1]):
+    for row in range(np.uintp(first), np.uintp(last)):
+        value = splat(previous, 0) - load(previous, row * np.uintp(LANES))
+        for entry in range(starts[row], starts[row + np.uintp(1)]):
+            prefetch(current, columns[entry + np.uintp(_LOOKAHEAD)] * LANES)
             value = value + load(current, columns[entry] * LANES) * weights[entry]
-        store(previous, row * LANES, value * 0.5 if degree == 1 else value)
+        store(previous, row * np.uintp(LANES), value * 0.5 if degree == 1 else value)
 
 
-def polynomial_times(step: Recurrence, vectors: np.ndarray, degree: int) -> np.ndarray:
+def polynomial_times(
+    step: Recurrence, vectors: np.ndarray, degree: int, threads: int
+) -> np.ndarray:
     """The Chebyshev polynomial of `degree` times up to `LANES` column vectors."""
     rows, count = vectors.shape
-    current, previous = (padded(rows * LANES, np.float64).reshape(rows, LANES) for _ in range(2))
-    current[:, :count] = vectors
+    pair = [padded(rows * LANES, np.float64).reshape(rows, LANES) for _ in range(2)]
+    pair[0][:, :count] = vectors
+    parts = spans(rows, -(-rows // min(threads, 1 + len(step.weights) // _ENTRIES_PER_THREAD)))
     for order in range(1, degree + 1):
-        _advance(step, current, previous, order)
-        current, previous = previous, current
-    return current[:, :count]
+        calls = [(step, *pair, order, part.start, part.stop) for part in parts]
+        for_each(lambda arguments: _advance(*arguments), calls, len(parts))
+        pair.reverse()
+    return pair[0][:, :count]
+
+
+class Tiles(NamedTuple):
+    """Up to `LANES` sparse columns, ordered by tile of rows and then by column.
+
+    Whatever is held by row is then read from the cache, and a column's run is still long.
+    """
+
+    starts: np.ndarray  # of the run of column `lane` in a tile, at tile * LANES + lane
+    rows: np.ndarray
+    values: np.ndarray
+
+
+@njit(nogil=True, cache=True)
+def tiled(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, position: np.ndarray) -> Tiles:
+    """The arrays of a CSC matrix as `Tiles`, with each row moved to its `position`."""
+    moved = position[rows]
+    free = np.zeros(-(-len(position) // _TILE) * LANES + 1, np.uintp)
+    for lane in range(len(starts) - 1):
+        for row in moved[starts[lane] : starts[lane + 1]]:
+            free[row // _TILE * LANES + lane + 1] += 1
+    free = np.cumsum(free)
+    tiles = Tiles(free.copy(), np.empty(len(rows), np.uint32), np.empty(len(rows), np.float32))
+    for lane in range(len(starts) - 1):
+        for entry in range(starts[lane], starts[lane + 1]):
+            run = moved[entry] // _TILE * LANES + lane
+            tiles.rows[free[run]], tiles.values[free[run]] = moved[entry], values[entry]
+            free[run] += 1
+    return tiles
 
 
 @njit(nogil=True, cache=True, fastmath=True)
+def _add_terms(series: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+    """out += series @ terms, a vector of entries at a time."""
+    width = out.shape[1]
+    unfinished = np.flatnonzero(np.abs(series).sum(axis=1))
+    for at in range(0, width, LANES):
+        for function in unfinished:
+            value = load(out, function * width + at)
+            for degree in range(series.shape[1]):
+                value = value + load(terms, degree * width + at) * series[function, degree]
+            store(out, function * width + at, value)
+
+
+@njit(nogil=True, cache=True)
 def _sum_series(
     step: Recurrence,
     series: np.ndarray,
-    positions: np.ndarray,
+    tiles: Tiles,
     current: np.ndarray,
     previous: np.ndarray,
+    terms: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    picked = np.empty(len(positions), out.dtype)
+    starts, rows, values = tiles
+    positions = np.empty(len(rows), np.uint32)
+    for run in range(len(starts) - 1):
+        for entry in range(starts[run], starts[run + 1]):
+            positions[entry] = rows[entry] * LANES + run % LANES
+            current[positions[entry]] = values[entry]
     for degree in range(series.shape[1]):
         if degree:
-            _advance(step, current, previous, degree)
             current, previous = previous, current
-        for entry in range(len(positions)):
-            picked[entry] = current[positions[entry]]
-        for function in range(len(series)):
-            coefficient, target = series[function, degree], out[function]
-            if coefficient != 0:
-                for entry in range(len(positions)):
-                    target[entry] += coefficient * picked[entry]
+        term = terms[degree % len(terms)]
+        for tile in range(len(starts) // LANES):
+            if degree:
+                last = min((tile + 1) * _TILE, len(step.starts) - 1)
+                _advance(step, previous, current, degree, tile * _TILE, last)
+            for entry in range(starts[tile * LANES], starts[(tile + 1) * LANES]):
+                term[entry] = current[positions[entry]]
+        if (degree + 1) % len(terms) == 0 or degree + 1 == series.shape[1]:
+            _add_terms(series[:, degree - degree % len(terms) : degree + 1], terms, out)
 
 
-def add_series_on_support(
-    step: Recurrence, series: np.ndarray, vectors: sparse.csc_matrix, out: np.ndarray
-) -> None:
-    """Apply each row of Chebyshev coefficients to up to `LANES` sparse columns.
-
-    Only the results at the columns' own non-zeros are formed, and added to
-    `out[function, entry]`.
-    """
-    lanes = np.repeat(np.arange(vectors.shape[1], dtype=np.uint32), np.diff(vectors.indptr))
-    positions = vectors.indices.astype(np.uint32) * np.uint32(LANES) + lanes
-    current, previous = (padded(vectors.shape[0] * LANES, out.dtype) for _ in range(2))
-    current[positions] = vectors.data
-    _sum_series(step, series, positions, current, previous, out)
+def series_on_support(step: Recurrence, series: np.ndarray, tiles: Tiles) -> np.ndarray:
+    """Apply each row of Chebyshev coefficients to the columns, and keep the results at their non-zeros."""
+    size, width = (len(step.starts) - 1) * LANES, -(-len(tiles.rows) // LANES) * LANES
+    current, previous = (padded(size, np.float32) for _ in range(2))
+    terms, out = (
+        padded(count * width, np.float32).reshape(count, width)
+        for count in (_HELD_TERMS, len(series))
+    )
+    _sum_series(step, series, tiles, current, previous, terms, out)
+    return out[:, : len(tiles.rows)]

@@ -15,7 +15,8 @@ from localgenes.simd import LANES
 _NEGLIGIBLE = 1e-9
 _ENTRIES = 8_000_000  # the whole kernel of up to 2,800 cells
 _MIN_ENTRIES_PER_CELL = 200
-_ROWS_PER_BLOCK = 32
+_MOST_LANDMARKS = 12_000
+_ROWS_PER_BLOCK = 16
 _RESIDUAL = 1e-7
 
 
@@ -50,47 +51,40 @@ def _thin(weights: np.ndarray, budget: int) -> None:
 
 
 class _Kernel:
-    """exp(-d^2 / sigma^2) with the row's sigma, formed a few rows at a time."""
+    """exp(-d^2 / sigma^2) between cells and landmarks, formed a few rows at a time."""
 
-    def __init__(self, points: np.ndarray, neighbors: int, threads: int | None) -> None:
-        widths = kernel_widths(checked_neighbors(points, neighbors, threads).distance[:, -1])
+    def __init__(self, points: np.ndarray, widths: np.ndarray, landmarks: np.ndarray) -> None:
         norms, ones = np.einsum("ij,ij->i", points, points), np.ones(len(points))
-        # Their product is minus the squared distance over the squared width.
-        self._left = np.column_stack([2 * points, -norms, -ones]) / widths[:, None] ** 2
-        self._right = np.vstack([points.T, ones, norms])
-        self._threads = threads
+        # Their product is minus the squared distance.
+        self._left = np.column_stack([2 * points, -norms, -ones])
+        self._right = np.vstack([points.T, ones, norms])[:, landmarks]
+        self._scale, self._landmarks = widths**-2, landmarks
 
-    def _rows(self, cells: slice) -> np.ndarray:
+    def _weights(self, cells: np.ndarray | slice, own_width: bool) -> np.ndarray:
         weights = self._left[cells] @ self._right
+        weights *= self._scale[cells, None] if own_width else self._scale[self._landmarks]
         return np.exp(np.clip(weights, -100, 0, out=weights), out=weights)
 
-    def thinned(self, budget: int) -> sparse.csr_matrix:
-        """The symmetric kernel, with about `budget` entries per row before averaging."""
+    def thinned(self, budget: int, threads: int | None) -> sparse.csr_matrix:
+        """The symmetric kernel of the landmarks, with about `budget` entries per row before averaging."""
 
-        def rows(cells: slice) -> sparse.csr_matrix:
-            weights = self._rows(cells)
+        def rows(span: slice) -> sparse.csr_matrix:
+            weights = self._weights(self._landmarks[span], own_width=True)
             _thin(weights, budget)
             return sparsified(weights, np.float64)
 
-        blocks = spans(len(self._left), _ROWS_PER_BLOCK)
-        kernel = sparse.vstack(list(in_threads(rows, blocks, self._threads)), "csr")
+        blocks = spans(len(self._landmarks), _ROWS_PER_BLOCK)
+        kernel = sparse.vstack(list(in_threads(rows, blocks, threads)), "csr")
         return (kernel + kernel.T) / 2
 
-    def average(self, values: np.ndarray) -> np.ndarray:
-        """One step of the random walk on the whole symmetric kernel, applied to columns."""
+    def average(self, values: np.ndarray, threads: int | None) -> np.ndarray:
+        """For each cell, one step of the random walk onto the landmarks' `values`."""
         values = np.column_stack([values, np.ones(len(values))])
 
-        def product(part: slice) -> np.ndarray:
-            result = np.zeros_like(values)
-            for start in range(part.start, part.stop, _ROWS_PER_BLOCK):
-                cells = slice(start, min(start + _ROWS_PER_BLOCK, part.stop))
-                weights = self._rows(cells)
-                result[cells] += weights @ values
-                result += weights.T @ values[cells]
-            return result
+        def rows(cells: slice) -> np.ndarray:
+            return self._weights(cells, True) @ values + self._weights(cells, False) @ values
 
-        parts = spans(len(values), -(-len(values) // 64))
-        sums = sum(in_threads(product, parts, self._threads), np.zeros_like(values))
+        sums = np.vstack(list(in_threads(rows, spans(len(self._left), _ROWS_PER_BLOCK), threads)))
         return sums[:, :-1] / sums[:, -1:]
 
 
@@ -101,20 +95,28 @@ def diffusion_map(
     neighbors: int,
     *,
     entries: int = _ENTRIES,
+    most_landmarks: int = _MOST_LANDMARKS,
     threads: int | None = None,
 ) -> np.ndarray:
     """Coordinates lambda D^-1/2 u, from the eigenpairs of D^-1/2 K D^-1/2 after the first.
 
     K is exp(-d^2 / sigma^2) averaged with its transpose, and sigma is the distance to the
     last of `neighbors`. About `entries` of K's values are held, and at least 200 per cell.
+    Beyond `most_landmarks` cells, the map is that of so many, extended to the rest.
     """
-    # In this order the light weights that are merged belong to cells near each other.
-    order = spatial_order(points)
-    budget = max(entries // len(points), _MIN_ENTRIES_PER_CELL)
+    # In this order the light weights that are merged belong to cells near each other, and
+    # evenly spaced landmarks give every population its share.
+    order = spatial_order(points, threads)
     points = points[order] - points.mean(axis=0)
-    whole = _Kernel(points, neighbors, threads)
-    kernel = join_at_median_weight(whole.thinned(budget), points, threads)
-    root = np.sqrt(kernel @ np.ones(len(points)))
+    landmarks = (
+        np.linspace(0, len(points) - 1, min(len(points), most_landmarks)).round().astype(int)
+    )
+    among = np.isin(np.arange(len(points)), landmarks) if len(landmarks) < len(points) else None
+    widths = kernel_widths(checked_neighbors(points, neighbors, threads, among).distance[:, -1])
+    whole = _Kernel(points, widths, landmarks)
+    budget = max(entries // len(landmarks), _MIN_ENTRIES_PER_CELL)
+    kernel = join_at_median_weight(whole.thinned(budget, threads), points[landmarks], threads)
+    root = np.sqrt(kernel @ np.ones(len(landmarks)))
     operator = (sparse.diags(1 / root) @ kernel @ sparse.diags(1 / root)).tocsr()
     block = LANES * -(-(components + 10) // LANES)
     stationary = root / np.linalg.norm(root)
@@ -122,4 +124,4 @@ def diffusion_map(
         if pairs.residuals[:components].max() < _RESIDUAL:
             break
     # A step on the whole kernel multiplies by lambda, and smooths away the thinning's noise.
-    return whole.average(pairs.vectors[:, :components] / root[:, None])[np.argsort(order)]
+    return whole.average(pairs.vectors[:, :components] / root[:, None], threads)[np.argsort(order)]

@@ -1,20 +1,21 @@
 """Metacells, and the mean number of hops between their members."""
 
-import warnings
-
 import numpy as np
 from numba import njit
 from scipy import sparse
-from scipy.cluster.vq import kmeans2
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from localgenes.parallel import for_each, serial_blas, spans
+from localgenes.parallel import for_each, in_threads, serial_blas, spans
 from localgenes.simd import count_bits
 
 _KMEANS_STEPS = 15
+_MOST_ORIGINS, _FEWEST_PER_GROUP = 24_000, 8
 
 
 @serial_blas
-def assign_metacells(points: np.ndarray, count: int | None, seed: int) -> np.ndarray:
+def assign_metacells(
+    points: np.ndarray, count: int | None, seed: int, threads: int | None = None
+) -> np.ndarray:
     """Each cell's metacell, numbered from 0, by k-means. Few enough cells stay single.
 
     Centres start on random cells, which gives metacells of similar size, as a cost
@@ -22,9 +23,22 @@ def assign_metacells(points: np.ndarray, count: int | None, seed: int) -> np.nda
     """
     if count is None or len(points) <= count:
         return np.arange(len(points))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
-        _, labels = kmeans2(points, count, _KMEANS_STEPS, minit="points", rng=seed)
+    points = points - points.mean(axis=0)
+    centres = points[np.random.default_rng(seed).choice(len(points), count, replace=False)]
+    lifted = np.column_stack([points, np.ones(len(points))])
+
+    def nearest(centres: np.ndarray) -> np.ndarray:
+        planes = np.vstack([centres.T, -(centres**2).sum(axis=1) / 2])
+        parts = in_threads(
+            lambda rows: (lifted[rows] @ planes).argmax(axis=1), spans(len(points), 256), threads
+        )
+        return np.concatenate(list(parts))
+
+    for _ in range(_KMEANS_STEPS):
+        labels = nearest(centres)
+        sums = membership(labels) @ lifted
+        held = np.flatnonzero(sums[:, -1])
+        centres[held] = sums[held, :-1] / sums[held, -1:]
     return np.unique(labels, return_inverse=True)[1]
 
 
@@ -70,19 +84,32 @@ def _add_hops(
         frontier, reached, size = reached, frontier, count
 
 
-def mean_hops(graph: sparse.csr_matrix, labels: np.ndarray, threads: int | None) -> np.ndarray:
-    """Groups by groups: the mean shortest path between members, in a connected graph."""
+def mean_hops(
+    graph: sparse.csr_matrix,
+    labels: np.ndarray,
+    threads: int | None,
+    most_origins: int = _MOST_ORIGINS,
+) -> np.ndarray:
+    """Groups by groups: the mean shortest path between members, in a connected graph.
+
+    Beyond `most_origins` cells, paths start at a sample of so many, which keeps the time linear.
+    """
     members = membership(labels)
     sizes = np.diff(members.indptr)
+    # A search sweeps the graph in about this order, so its memory is visited in turn.
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    graph, labels, position = graph[order][:, order], labels[order], np.argsort(order)
     neighbors = graph.indices.astype(np.uint32)
     cost = np.zeros((len(sizes), len(sizes)))
 
     def fill(groups: slice) -> None:
         for group in range(groups.start, groups.stop):
             cells = members.indices[members.indptr[group] : members.indptr[group + 1]]
-            for span in spans(len(cells), 64):
-                _add_hops(graph.indptr, neighbors, labels, cells[span], cost[group])
-            cost[group] /= sizes * float(sizes[group])
+            count = max(-(-len(cells) * most_origins // len(labels)), _FEWEST_PER_GROUP)
+            origins = position[np.random.default_rng(group).permutation(cells)[:count]]
+            for span in spans(len(origins), 64):
+                _add_hops(graph.indptr, neighbors, labels, origins[span], cost[group])
+            cost[group] /= sizes * float(len(origins))
 
-    for_each(fill, spans(len(sizes), 16), threads)
-    return cost
+    for_each(fill, spans(len(sizes), 8), threads)
+    return (cost + cost.T) / 2

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from localgenes.parallel import for_each, spans
+from localgenes.parallel import for_each, in_threads, spans
 from localgenes.simd import LANES, first_true, load, padded, splat, store
 
 _LEAF = 4 * LANES
@@ -23,19 +23,41 @@ class Neighbors(NamedTuple):
     distance: np.ndarray
 
 
-def spatial_order(points: np.ndarray) -> np.ndarray:
-    """An order of the points in which each run of a leaf's length is compact in space."""
-    order = np.arange(len(points))
-    pending = [order]
+@njit(nogil=True, cache=True)
+def _halve(
+    points: np.ndarray, order: np.ndarray, start: int, stop: int, longest: int
+) -> list[tuple[int, int]]:
+    """Sort a piece of `order` along its widest axis and cut it, until none is above `longest`."""
+    pending, pieces = [(start, stop)], []
     while pending:
-        part = pending.pop()
-        if len(part) > _LEAF:
-            coordinates = points[part]
-            part[:] = part[
-                np.argsort(coordinates[:, coordinates.var(axis=0).argmax()], kind="stable")
-            ]
-            half = -(-len(part) // (2 * _LEAF)) * _LEAF
-            pending += [part[:half], part[half:]]
+        start, stop = pending.pop()
+        if stop - start <= max(longest, _LEAF):
+            pieces.append((start, stop))
+            continue
+        part = order[start:stop]
+        sums, squares = np.zeros((2, points.shape[1]))
+        for cell in part:
+            for axis in range(points.shape[1]):
+                value = points[cell, axis] - points[part[0], axis]
+                sums[axis] += value
+                squares[axis] += value * value
+        widest = points[:, np.argmax(squares - sums**2 / len(part))]
+        part[:] = part[np.argsort(widest[part], kind="mergesort")]
+        middle = start + -(-len(part) // (2 * _LEAF)) * _LEAF
+        pending += [(start, middle), (middle, stop)]
+    return pieces
+
+
+def spatial_order(points: np.ndarray, threads: int | None = 1) -> np.ndarray:
+    """An order of the points in which each run of a leaf's length is compact in space."""
+    points, order = np.ascontiguousarray(points, np.float64), np.arange(len(points))
+    pieces = [(0, len(order))]
+    # The first cuts make pieces for the threads to share.
+    for longest in (len(order) * 2 // 3, len(order) // 6, len(order) // 24, 0):
+        cut = in_threads(
+            lambda piece: _halve(points, order, *piece), [(*p, longest) for p in pieces], threads
+        )
+        pieces = [piece for part in cut for piece in part]
     return order
 
 
@@ -72,8 +94,10 @@ class _Leaves(NamedTuple):
     group: np.ndarray
 
 
-def _leaves_of(points: np.ndarray, cells: np.ndarray, group: np.ndarray) -> _Leaves:
-    cells, dimensions = cells[spatial_order(points[cells])], points.shape[1]
+def _leaves_of(
+    points: np.ndarray, cells: np.ndarray, group: np.ndarray, threads: int | None
+) -> _Leaves:
+    cells, dimensions = cells[spatial_order(points[cells], threads)], points.shape[1]
     filled = np.pad(cells, (0, -len(cells) % _LEAF), mode="edge")
     by_leaf, members = (
         points[filled].reshape(-1, _LEAF, dimensions),
@@ -147,9 +171,11 @@ def nearest_neighbors(
     points = np.ascontiguousarray(points, np.float64)
     cells = np.arange(len(points))
     group = cells if groups is None else groups.astype(np.int64)
-    offered = _leaves_of(points, cells if among is None else cells[among], group)
+    offered = _leaves_of(points, cells if among is None else cells[among], group, threads)
     asking = (
-        offered if of is among else _leaves_of(points, cells if of is None else cells[of], group)
+        offered
+        if of is among
+        else _leaves_of(points, cells if of is None else cells[of], group, threads)
     )
     index, squares = np.full((len(points), count), -1), np.full((len(points), count), np.inf)
 

@@ -13,7 +13,8 @@ from scipy.sparse.linalg import eigsh
 
 from localgenes.errors import InputError
 from localgenes.graph.chebyshev import polynomial_times, recurrence_on
-from localgenes.parallel import for_each, in_threads, spans
+from localgenes.matrices import row_block
+from localgenes.parallel import for_each, in_threads, spans, thread_count
 from localgenes.simd import LANES
 
 _GROWTH_PER_ROUND = 1e5  # more would make the filtered vectors nearly dependent
@@ -42,14 +43,17 @@ def _rayleigh_ritz(
 ) -> Eigenpairs:
     """The best estimates within the span of `basis`, less `known`. Overwrites `basis`."""
     blocks = spans(len(basis), _ROWS_PER_BLOCK)
-    overlap = known @ basis
-    for rows in blocks:
-        basis[rows] -= np.outer(known[rows], overlap)
+    overlap = sum(in_threads(lambda rows: known[rows] @ basis[rows], blocks, threads), np.zeros(1))
+    for_each(
+        lambda rows: np.subtract(basis[rows], np.outer(known[rows], overlap), out=basis[rows]),
+        blocks,
+        threads,
+    )
     # 1 - lambda is what long diffusion times depend on, so it is what gets computed.
     decay = np.empty_like(basis)
 
     def project(rows: slice) -> np.ndarray:
-        decay[rows] = basis[rows] - matrix[rows] @ basis
+        decay[rows] = basis[rows] - row_block(matrix, rows) @ basis
         return np.stack([basis[rows].T @ decay[rows], basis[rows].T @ basis[rows]])
 
     stiffness, gram = sum(in_threads(project, blocks, threads), np.zeros((2, 1, 1)))
@@ -70,11 +74,13 @@ def _amplify(
     growth_per_degree = np.arccosh(1 + 2 * max(1 - high, 1e-15) / (high - low))
     degree = int(np.clip(np.arccosh(_GROWTH_PER_ROUND) / growth_per_degree, 1, _MAX_DEGREE))
     step = recurrence_on(matrix, low, high, np.float64)
+    panels = spans(basis.shape[1], LANES)
+    spare = max(thread_count(threads) // len(panels), 1)
 
     def amplify(columns: slice) -> None:
-        basis[:, columns] = polynomial_times(step, basis[:, columns], degree)
+        basis[:, columns] = polynomial_times(step, basis[:, columns], degree, spare)
 
-    for_each(amplify, spans(basis.shape[1], LANES), threads)
+    for_each(amplify, panels, threads)
 
 
 def refine_eigenpairs(

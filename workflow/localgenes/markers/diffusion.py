@@ -12,7 +12,7 @@ from scipy import fft, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from localgenes.errors import InputError
-from localgenes.graph.chebyshev import add_series_on_support, recurrence_on
+from localgenes.graph.chebyshev import Tiles, recurrence_on, series_on_support, tiled
 from localgenes.graph.spectrum import Eigenpairs, lower_bound, refine_eigenpairs
 from localgenes.markers.sinkhorn import doubly_stochastic
 from localgenes.parallel import in_threads, spans
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _TOLERANCE = 3e-5
 _EIGENPAIRS = 4 * LANES - 1  # with the constant vector, a whole number of vectors
 _MIXED = 0.01  # diffusion stops once every n * diag(P^t) is this close to 1
+_ENTRIES_AT_ONCE = 2**15
 _SLOWEST_CELLS = 8 * LANES
 _ALL_TIMES = 2 ** np.arange(1, 45)
 
@@ -80,36 +81,79 @@ def _leading_pairs(operator: sparse.csr_matrix, low: float, threads: int | None)
 
 
 @njit(nogil=True, cache=True)
+def _overlaps(tiles: Tiles, vectors: np.ndarray) -> np.ndarray:
+    """Genes by eigenvectors: v . rho."""
+    starts, cells, mass = tiles
+    width = vectors.shape[1]
+    overlaps, part = np.zeros((LANES, width)), np.empty(LANES, np.float32)
+    for run in range(len(starts) - 1):
+        for at in range(0, width, LANES):
+            value = splat(vectors, 0)
+            for entry in range(starts[run], starts[run + 1]):
+                value = value + load(vectors, cells[entry] * width + at) * mass[entry]
+            store(part, 0, value)
+            for lane in range(LANES):
+                overlaps[run % LANES, at + lane] += part[lane]
+    return overlaps
+
+
+@njit(nogil=True, cache=True)
 def _long_times(
     starts: np.ndarray,
     cells: np.ndarray,
-    mass: np.ndarray,
     vectors: np.ndarray,
-    powers: np.ndarray,
+    weighted: np.ndarray,
     ranks: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """out[t, entry] = sum over k of lambda_k^t (v_k . rho) v_k[cell]."""
+) -> np.ndarray:
+    """Times by the entries of some tiles: the sum over k of weighted[gene, time, k] v_k[cell]."""
     width = vectors.shape[1]
-    overlap, weighted = np.empty(width, np.float32), np.empty_like(powers)
-    for gene in range(len(starts) - 1):
-        overlap[:] = 0
-        for entry in range(starts[gene], starts[gene + 1]):
-            for at in range(0, width, LANES):
-                term = load(vectors, cells[entry] * width + at) * mass[entry]
-                store(overlap, at, load(overlap, at) + term)
+    out = np.empty((len(ranks), starts[-1] - starts[0]), np.float32)
+    for run in range(len(starts) - 1):
+        own = cells[starts[run] : starts[run + 1]]
         for time in range(len(ranks)):
-            for at in range(0, ranks[time], LANES):
-                store(
-                    weighted, time * width + at, load(powers, time * width + at) * load(overlap, at)
-                )
-        for entry in range(starts[gene], starts[gene + 1]):
-            row = cells[entry] * width
-            for time in range(len(ranks)):
-                value = splat(vectors, 0)
-                for at in range(0, ranks[time], LANES):
-                    value = value + load(vectors, row + at) * load(weighted, time * width + at)
-                out[time, entry] = total(value)
+            weights, target = weighted[run % LANES, time], out[time, starts[run] - starts[0] :]
+            leading = load(weights, 0)
+            if ranks[time] <= LANES:
+                for entry in range(len(own)):
+                    target[entry] = total(load(vectors, own[entry] * width) * leading)
+                continue
+            for entry in range(len(own)):
+                value = load(vectors, own[entry] * width) * leading
+                for at in range(LANES, ranks[time], LANES):
+                    value = value + load(vectors, own[entry] * width + at) * load(weights, at)
+                target[entry] = total(value)
+    return out
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _ratios(mass: np.ndarray, spread: np.ndarray, cells: int) -> np.ndarray:
+    """Mass over each row of `spread`. An even power keeps 1/n of a cell's own mass; rounding might not."""
+    out, most = np.empty(spread.shape, np.float32), np.float32(cells)
+    for time in range(len(spread)):
+        for entry in range(len(mass)):
+            out[time, entry] = mass[entry] / max(spread[time, entry], mass[entry] / most)
+    return out
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _sums_by_gene(starts: np.ndarray, mass: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Per gene and row of `values`, the sum of mass times value over the entries of some tiles."""
+    sums = np.zeros((LANES, len(values)))
+    for run in range(len(starts) - 1):
+        first, last = starts[run] - starts[0], starts[run + 1] - starts[0]
+        weight = mass[first:last]
+        for row in range(len(values)):
+            value, result = values[row, first:last], np.float32(0)
+            for entry in range(len(weight)):
+                result += weight[entry] * value[entry]
+            sums[run % LANES, row] += result
+    return sums
+
+
+def _fast_order(graph: sparse.csr_matrix) -> np.ndarray:
+    """Neighbours close in memory, for the cache, and runs of equal degree, for branch prediction."""
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    return order[np.lexsort([np.diff(graph.indptr)[order], np.arange(len(order)) // 512])]
 
 
 class Diffusion:
@@ -123,9 +167,8 @@ class Diffusion:
 
     def __init__(self, graph: sparse.csr_matrix, threads: int | None = None) -> None:
         self.cells = graph.shape[0]
-        # Neighbours that are close in memory keep the recurrence in the cache.
-        order = reverse_cuthill_mckee(graph, symmetric_mode=True)
-        self._position = np.argsort(order).astype(np.int32)
+        order = _fast_order(graph)
+        self._position = np.argsort(order).astype(np.uint32)
         operator = doubly_stochastic(graph[order][:, order].sorted_indices())
         self._low = lower_bound(operator)
         self._step = recurrence_on(operator, self._low, 1.0, np.float32)
@@ -157,7 +200,9 @@ class Diffusion:
             )
         powers = pairs.values[:, None] ** _ALL_TIMES
         blocks = spans(self.cells, 4096)
-        excess = self.cells * np.vstack([pairs.vectors[rows] ** 2 @ powers for rows in blocks])
+        excess = self.cells * np.vstack(
+            list(in_threads(lambda rows: pairs.vectors[rows] ** 2 @ powers, blocks, threads))
+        )
         for count, time in enumerate(_ALL_TIMES, start=1):
             # The eigenpairs left out can only add to the diagonal, and by at most this much.
             at_least, doubt = excess[:, count - 1], self.cells * edge**time
@@ -172,31 +217,32 @@ class Diffusion:
     def _largest_return(self, cells: np.ndarray, time: int, threads: int | None) -> float:
         """The largest diagonal entry of P^t among `cells`."""
         series = _power_series(np.array([time]), self._low, 1e-5 / self.cells)
-        units = sparse.identity(self.cells, np.float32, format="csc")[:, cells]
+        units = sparse.identity(self.cells, np.float32, format="csc")[
+            :, np.argsort(self._position)[cells]
+        ]
 
         def largest(columns: slice) -> float:
-            returned = np.zeros((1, columns.stop - columns.start), np.float32)
-            add_series_on_support(self._step, series, units[:, columns], returned)
-            return float(returned.max())
+            return float(
+                series_on_support(self._step, series, self._tiled(units[:, columns])).max()
+            )
 
         return max(in_threads(largest, spans(len(cells), LANES), threads))
 
-    def spread(self, mass: sparse.csc_matrix) -> np.ndarray:
-        """P^t times each of up to `LANES` columns, at its own non-zeros: (times, non-zeros)."""
-        moved = sparse.csc_matrix(
-            (mass.data, self._position[mass.indices], mass.indptr), mass.shape
-        )
-        out = np.zeros((len(self.times), mass.nnz), np.float32)
-        short = len(self._series)
-        add_series_on_support(self._step, self._series, moved, out[:short])
-        _long_times(
-            moved.indptr,
-            moved.indices,
-            moved.data,
-            self._vectors,
-            self._powers,
-            self._ranks,
-            out[short:],
-        )
-        # An even power keeps at least 1/n of a cell's own mass in it; rounding might not.
-        return np.maximum(out, mass.data / np.float32(self.cells), out=out)
+    def _tiled(self, columns: sparse.csc_matrix) -> Tiles:
+        return tiled(columns.indptr, columns.indices, columns.data, self._position)
+
+    def divergences(self, genes: sparse.csc_matrix) -> np.ndarray:
+        """KL(rho || P^t rho) for up to `LANES` genes of sum 1: (genes, times)."""
+        tiles = self._tiled(genes)
+        short = series_on_support(self._step, self._series, tiles)
+        weighted = (_overlaps(tiles, self._vectors)[:, None] * self._powers).astype(np.float32)
+        sums = np.zeros((LANES, len(self.times)))
+        runs = len(tiles.starts) - 1
+        for part in spans(runs, LANES * (1 + _ENTRIES_AT_ONCE * runs // (LANES * genes.nnz))):
+            starts = tiles.starts[part.start : part.stop + 1]
+            entries = slice(starts[0], starts[-1])
+            mass = tiles.values[entries]
+            long = _long_times(starts, tiles.rows, self._vectors, weighted, self._ranks)
+            ratios = _ratios(mass, np.concatenate([short[:, entries], long]), self.cells)
+            sums += _sums_by_gene(starts, mass, np.log(ratios, out=ratios))
+        return sums[: genes.shape[1]]

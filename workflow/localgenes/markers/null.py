@@ -13,7 +13,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.graph.build import knn_graph
-from localgenes.matrices import as_expression, gene_sums
+from localgenes.matrices import as_expression, gene_sums, some_genes
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.variable import most_variable, standardized_variance
@@ -121,6 +121,6 @@ def graphs_without(
     halves = np.array_split(np.random.default_rng(seed).permutation(variable), 2)
     for left_out, used in (halves, halves[::-1]):
         points = principal_components(
-            expression[:, np.sort(used)], _COMPONENTS, threads=threads
+            some_genes(expression, np.sort(used), threads), _COMPONENTS, threads=threads
         ).coordinates
         yield left_out, knn_graph(points, GraphSettings().neighbors, threads)

@@ -1,13 +1,12 @@
 """The LMD score: how long a gene takes to spread over the cell graph."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -17,7 +16,7 @@ from localgenes.graph.join import join_at_median_weight
 from localgenes.knee import knee_index
 from localgenes.markers.diffusion import Diffusion
 from localgenes.markers.null import DepthNull, Measured, graphs_without, standardize, tail_chances
-from localgenes.matrices import as_expression, gene_sums
+from localgenes.matrices import as_expression, gene_columns, gene_sums
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import in_threads, serial_blas, spans
 from localgenes.preprocessing.normalize import depth_of
@@ -26,6 +25,7 @@ from localgenes.settings import LmdSettings, takes
 from localgenes.simd import LANES
 
 log = logging.getLogger(__name__)
+_ENTRIES_PER_PASS = 2**27
 
 
 class Markers(NamedTuple):
@@ -33,20 +33,6 @@ class Markers(NamedTuple):
 
     genes: pd.DataFrame
     profiles: pd.DataFrame
-
-
-@njit(nogil=True, cache=True, fastmath=True)
-def _weighted_sums(starts: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Per gene and row of `values`, the sum of weight times value over the gene's entries."""
-    sums = np.empty((len(starts) - 1, len(values)))
-    for gene in range(len(sums)):
-        weight = weights[starts[gene] : starts[gene + 1]]
-        for row in range(len(values)):
-            value, result = values[row, starts[gene] : starts[gene + 1]], 0.0
-            for entry in range(len(weight)):
-                result += np.float64(weight[entry]) * value[entry]
-            sums[gene, row] = result
-    return sums
 
 
 def as_masses(expression: sparse.csc_matrix) -> sparse.csc_matrix:
@@ -59,39 +45,44 @@ def as_masses(expression: sparse.csc_matrix) -> sparse.csc_matrix:
     return sparse.csc_matrix((mass, expression.indices, starts), expression.shape)
 
 
-def block_profiles(diffusion: Diffusion, genes: sparse.csc_matrix) -> np.ndarray:
-    """KL(rho || P^t rho) / KL(rho || uniform) for up to `LANES` genes of sum 1: (genes, times)."""
-    starts, mass = genes.indptr, genes.data
-    ratios = diffusion.spread(genes)
-    divergence = _weighted_sums(
-        starts, mass, np.log(np.divide(mass, ratios, out=ratios), out=ratios)
-    )
-    limit = _weighted_sums(starts, mass, np.log(mass * np.float32(diffusion.cells))[None])
-    # A gene that is uniform from the start is as far from localized as a gene can be.
-    return np.divide(divergence, limit, out=np.ones_like(divergence), where=limit > 1e-5)
-
-
 class _Scorer:
     """A matrix's genes, real or shuffled, on any graph."""
 
     def __init__(
         self, expression: sparse.csr_matrix, depth: np.ndarray, seed: int, threads: int | None
     ) -> None:
-        self._columns, self._null = expression.tocsc(), DepthNull(depth, seed)
+        self._expression, self._null = expression, DepthNull(depth, seed)
         self._seed, self._threads = seed, threads
+        self.detected = gene_sums(expression, threads=threads).detected
+
+    def _blocks(self, genes: np.ndarray) -> Iterator[tuple[int, sparse.csc_matrix, np.ndarray]]:
+        """Each block's start, and where its genes are. Only some are held by column at a time."""
+        passes = 1 + int(self.detected[genes].sum()) // _ENTRIES_PER_PASS
+        for part in spans(len(genes), LANES * -(-len(genes) // (passes * LANES))):
+            distinct, place = np.unique(genes[part], return_inverse=True)
+            columns = gene_columns(self._expression, distinct, self._threads)
+            for span in spans(len(place), LANES):
+                yield part.start + span.start, columns, place[span]
 
     def measure(self, diffusion: Diffusion, genes: np.ndarray, shuffle: bool = False) -> Measured:
-        def block(span: slice) -> tuple[np.ndarray, np.ndarray]:
-            mass = as_masses(self._columns[:, genes[span]])
-            mass = self._null.shuffled(mass, span.start) if shuffle else mass
-            return block_profiles(diffusion, mass), self._null.traits(mass)
+        """KL(rho || P^t rho) / KL(rho || uniform) by gene and time, and the genes' traits."""
 
-        blocks = spans(len(genes), LANES)
-        sizes, unit = (
-            [span.stop - span.start for span in blocks],
-            "shuffled genes" if shuffle else "genes",
-        )
-        parts = tracked(in_threads(block, blocks, self._threads), sizes, unit)
+        def measured(
+            block: tuple[int, sparse.csc_matrix, np.ndarray],
+        ) -> tuple[np.ndarray, np.ndarray]:
+            start, columns, place = block
+            mass = as_masses(columns[:, place])
+            mass = self._null.shuffled(mass, start) if shuffle else mass
+            divergence, traits = diffusion.divergences(mass), self._null.traits(mass)
+            limit = np.log(diffusion.cells) - traits[:, :1] + traits[:, 2:]
+            # A gene that is uniform from the start is as far from localized as a gene can be.
+            return np.divide(
+                divergence, limit, out=np.ones_like(divergence), where=limit > 1e-5
+            ), traits
+
+        sizes = [span.stop - span.start for span in spans(len(genes), LANES)]
+        results = in_threads(measured, self._blocks(genes), self._threads)
+        parts = tracked(results, sizes, "shuffled genes" if shuffle else "genes")
         return Measured(*map(np.vstack, zip(*parts, strict=True)))
 
     def shuffles(self, diffusion: Diffusion, genes: np.ndarray, count: int) -> Measured:
@@ -113,9 +104,9 @@ def score_expression(
 
     `independent` pairs genes with a graph that they had no part in. They must stand out on both.
     """
-    detected = gene_sums(expression).detected
-    scored = _scored_genes(detected, expression.shape[0], options)
-    diffusion, scorer = Diffusion(graph, threads), _Scorer(expression, depth, seed, threads)
+    scorer = _Scorer(expression, depth, seed, threads)
+    scored = _scored_genes(scorer.detected, expression.shape[0], options)
+    diffusion = Diffusion(graph, threads)
     real = scorer.measure(diffusion, scored)
     scores = real.profiles.sum(axis=1)
     order = np.argsort(scores, kind="stable")
@@ -123,7 +114,7 @@ def score_expression(
     selected = rank <= knee_index(scores[order]) + 1
     log.info(f"{selected.sum():,} genes are selected by the knee")
     table = pd.DataFrame(
-        {"score": scores, "rank": rank, "selected": selected, "n_cells": detected[scored]}
+        {"score": scores, "rank": rank, "selected": selected, "n_cells": scorer.detected[scored]}
     )
 
     if options.permutations:

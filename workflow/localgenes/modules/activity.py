@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.errors import InputError, listing
-from localgenes.matrices import as_expression
+from localgenes.matrices import as_expression, gene_columns
 from localgenes.modules.mixture import count_on_calls
 from localgenes.parallel import in_threads
 from localgenes.progress import tracked
@@ -64,7 +64,7 @@ def module_activity(
             f"the data have none of the modules' genes ({listing(wanted[:3])}); they have "
             f"{listing(adata.var_names[:3])}. Use the same kind of gene names, from one species."
         )
-    columns = as_expression(adata.X)[:, adata.var_names.get_indexer(present)].tocsc()
+    columns = gene_columns(as_expression(adata.X), adata.var_names.get_indexer(present), threads)
 
     def activity(genes: list[str]) -> np.ndarray:
         positions = np.flatnonzero(present.isin(genes))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from localgenes.knee import knee_index
-from localgenes.matrices import gene_sums, times_dense
+from localgenes.matrices import gene_sums, gram_times, some_genes, times_dense
 from localgenes.parallel import in_threads, spans
 
 log = logging.getLogger(__name__)
@@ -30,14 +30,15 @@ def low_rank_factors(
     expression: sparse.csr_matrix, seed: int, threads: int | None, rank: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Cells by rank and genes by rank, whose product is the uncentred randomized SVD."""
-    transposed = expression.T.tocsr()
 
     def refined(basis: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
         for _ in range(steps):
-            image = times_dense(transposed, times_dense(expression, basis, threads), threads)
-            basis = linalg.qr(image, mode="economic")[0]
-        scores = times_dense(expression, basis, threads).astype(np.float64)
-        squares, rotation = linalg.eigh(scores.T @ scores)
+            basis = linalg.qr(gram_times(expression, basis, threads), mode="economic")[0]
+        scores = times_dense(expression, basis, threads)
+        blocks = (scores[rows].astype(np.float64) for rows in spans(len(scores), 4096))
+        squares, rotation = linalg.eigh(
+            sum(in_threads(lambda block: block.T @ block, blocks, threads))
+        )
         return np.sqrt(np.maximum(squares[::-1], 0)), basis @ rotation[:, ::-1]
 
     width = min(_SINGULAR_VALUES + _OVERSAMPLING, *expression.shape)
@@ -62,10 +63,10 @@ class Denoised:
         rank: int | None = None,
     ) -> None:
         self._cells, gene_factors = low_rank_factors(expression, seed, threads, rank)
-        self._genes, self._observed = gene_factors[genes], expression[:, genes]
+        self._genes, self._observed = gene_factors[genes], some_genes(expression, genes, threads)
         parts = in_threads(self._kept_part, spans(len(genes), 32), threads)
         self._floor, mean, deviation = np.hstack(list(parts))
-        sums = gene_sums(self._observed)
+        sums = gene_sums(self._observed, threads=threads)
         with np.errstate(divide="ignore", invalid="ignore"):
             observed_mean, observed_variance = sums.mean_and_variance(sums.detected)
             scale = np.sqrt(observed_variance) / deviation

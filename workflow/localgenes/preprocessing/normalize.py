@@ -13,7 +13,7 @@ DEPTH_COLUMN = "localgenes_depth"
 
 def log_normalize(counts: sparse.csr_matrix, threads: int | None = 1) -> sparse.csr_matrix:
     """log(1 + 10,000 x count / cell total). A cell with no counts stays empty."""
-    totals, starts = cell_totals(counts), counts.indptr
+    totals, starts = cell_totals(counts, threads), counts.indptr
     values = np.empty(counts.nnz, np.float32)
 
     def normalize(cells: slice) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from localgenes.matrices import gene_sums, oriented, with_values
+from localgenes.matrices import gene_sums, oriented, row_block, with_values
 from localgenes.parallel import in_threads, serial_blas, spans
 
 _MAX_Z = 10
@@ -37,8 +37,11 @@ def principal_components(
     ones = np.ones((cells, 1))
     basis = linalg.orth(ones if covariates is None else np.hstack([ones, covariates]))
     parts = spans(cells, _CELLS_PER_BLOCK)
-    fit = np.sum([basis[rows].T @ expression[rows] for rows in parts], axis=0)
-    squares = gene_sums(expression).squares
+    fit = np.sum(
+        list(in_threads(lambda rows: basis[rows].T @ row_block(expression, rows), parts, threads)),
+        axis=0,
+    )
+    squares = gene_sums(expression, threads=threads).squares
     residual = squares - (fit**2).sum(axis=0)
     scale = np.sqrt(
         np.divide(cells - 1, residual, out=np.zeros(genes), where=residual > 1e-12 * squares)
@@ -47,7 +50,7 @@ def principal_components(
 
     # The z-scores are a sparse matrix less `basis @ fit`.
     def sparse_part(rows: slice) -> tuple[sparse.csr_matrix, np.ndarray]:
-        block = expression[rows]
+        block = row_block(expression, rows)
         cap = np.full(block.nnz, float(_MAX_Z))
         for direction, coefficients in zip(basis[rows].T, fit, strict=True):
             cap += direction.repeat(np.diff(block.indptr)) * coefficients[block.indices]
@@ -68,5 +71,6 @@ def principal_components(
     count = min(count, cells - 1, genes - 1)
     variances, axes = eigsh(covariance, count, which="LA", tol=1e-9, rng=0)
     variances, axes = variances[::-1], oriented(axes[:, ::-1])
-    coordinates = np.vstack([values @ axes for values, _ in blocks]) - basis @ (fit @ axes)
+    coordinates = np.vstack(list(in_threads(lambda block: block[0] @ axes, blocks, threads)))
+    coordinates -= basis @ (fit @ axes)
     return Components(coordinates, np.sqrt(np.maximum(variances, 0)))

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from localgenes.io.stored import Kind, Stored, choose_matrix
 from localgenes.knee import knee_index
-from localgenes.matrices import cell_totals
+from localgenes.matrices import cell_totals, some_genes
 from localgenes.preprocessing.cells import require_cells, usable_cells
 from localgenes.preprocessing.normalize import DEPTH_COLUMN, log_normalize, without_log
 from localgenes.preprocessing.pca import principal_components
@@ -22,7 +22,7 @@ _ELBOW_CANDIDATES = 50
 
 @takes(PreprocessSettings)
 def preprocess(
-    raw: AnnData, *, seed: int = 0, threads: int | None = None, **settings: Any
+    raw: AnnData, *, copy: bool = True, seed: int = 0, threads: int | None = None, **settings: Any
 ) -> AnnData:
     """Normalize counts, find variable genes and compute principal components.
 
@@ -31,6 +31,9 @@ def preprocess(
     raw
         Cells by genes, as `read` returns. It is not changed. The counts are found in `X`, a
         layer or `raw`; log-normalized values without counts are used as they are.
+    copy
+        With False, the result shares arrays with `raw` and between its two matrices, which takes
+        half the memory. Then change none of them in place.
     threads
         How many threads to use; by default, all cores.
 
@@ -45,12 +48,14 @@ def preprocess(
     logged = chosen.kind is Kind.LOG
     keep = usable_cells(chosen.matrix, chosen.var.index, chosen.kind, options)
     require_cells(keep)
-    values = chosen.matrix[keep]
+    values = chosen.matrix[keep] if copy or not keep.all() else chosen.matrix
     if logged:
         log.info("The values are already log-normalized, and are used as they are")
     counts = without_log(values) if logged else values
-    expression = values if logged else log_normalize(counts, threads).copy()
-    variance = standardized_variance(counts)
+    expression = values if logged else log_normalize(counts, threads)
+    if copy and not logged:
+        expression.indices, expression.indptr = counts.indices.copy(), counts.indptr.copy()
+    variance = standardized_variance(counts, threads)
     variable = np.sort(most_variable(variance, options.variable_genes))
     wanted = _ELBOW_CANDIDATES if options.pcs == "elbow" else options.pcs
     cycle = None
@@ -58,7 +63,9 @@ def preprocess(
         cycle = cycle_phases(expression, chosen.var.index, seed)[
             ["S_score", "G2M_score"]
         ].to_numpy()
-    pca = principal_components(expression[:, variable], wanted, covariates=cycle, threads=threads)
+    pca = principal_components(
+        some_genes(expression, variable, threads), wanted, covariates=cycle, threads=threads
+    )
     kept = max(2, knee_index(pca.deviations) + 1) if options.pcs == "elbow" else wanted
 
     embeddings = {key: value[keep] for key, value in raw.obsm.items()}
@@ -77,7 +84,7 @@ def preprocess(
         uns={"pca": {"variance": pca.deviations**2}},
     )
     # Kept by cell, so that it outlives a subset of the genes.
-    adata.obs[DEPTH_COLUMN] = np.diff(values.indptr) if logged else cell_totals(counts)
+    adata.obs[DEPTH_COLUMN] = np.diff(values.indptr) if logged else cell_totals(counts, threads)
     log.info(
         f"{adata.n_obs:,} cells, {adata.n_vars:,} genes, {len(variable):,} variable genes, "
         f"{adata.obsm['X_pca'].shape[1]} principal components"

@@ -29,10 +29,10 @@ def _trend(log_mean: np.ndarray, log_variance: np.ndarray) -> np.ndarray:
     )
 
 
-def standardized_variance(counts: sparse.csr_matrix) -> np.ndarray:
+def standardized_variance(counts: sparse.csr_matrix, threads: int | None = 1) -> np.ndarray:
     """Each gene's variance relative to genes of its mean, with z-scores capped at sqrt(cells)."""
     cells = counts.shape[0]
-    mean, variance = gene_sums(counts).mean_and_variance(cells)
+    mean, variance = gene_sums(counts, threads=threads).mean_and_variance(cells)
     varies = variance > 0
     if varies.sum() < 10:
         raise InputError(
@@ -41,7 +41,7 @@ def standardized_variance(counts: sparse.csr_matrix) -> np.ndarray:
         )
     expected = np.ones(len(mean))
     expected[varies] = 10 ** _trend(np.log10(mean[varies]), np.log10(variance[varies]))
-    capped = gene_sums(counts, caps=mean + np.sqrt(expected * cells))
+    capped = gene_sums(counts, mean + np.sqrt(expected * cells), threads)
     deviations = capped.squares - 2 * mean * capped.values + cells * mean**2
     return np.where(varies, deviations / (expected * (cells - 1)), 0)
 

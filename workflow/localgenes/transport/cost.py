@@ -44,7 +44,7 @@ def cell_cost(
         points = diffusion_map(
             points, settings.diffusion_components, settings.neighbors - 1, threads=threads
         )
-    metacell = assign_metacells(points, settings.metacells, seed)
+    metacell = assign_metacells(points, settings.metacells, seed, threads)
     cost = mean_hops(knn_graph(points, settings.neighbors, threads), metacell, threads)
     log.info(f"{adata.n_obs:,} cells in {len(cost):,} locations, up to {cost.max():.0f} hops apart")
     return CellCost(metacell, cost)
