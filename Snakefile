@@ -21,12 +21,16 @@ include: "rules/enrichment.smk"
 include: "rules/figures.smk"
 include: "rules/report.smk"
 include: "rules/calibration.smk"
+include: "rules/benchmark_common.smk"
+include: "rules/benchmark.smk"
+include: "rules/paper_figures.smk"
 
 
-# Analyse every sample and every contrast.
+# Analyse every sample and every contrast. A config of nothing but data sets is benchmarked.
 rule all:
     default_target: True
     input:
         analysis_outputs if PROJECT.samples else [],
         rules.write_report.output if PROJECT.samples else [],
         rules.calibration.output if CONFIG.benchmark.calibration else [],
+        [] if PROJECT.samples or CONFIG.benchmark.calibration else rules.benchmark.output,

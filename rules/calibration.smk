@@ -6,7 +6,7 @@ rule run_trial:
     """Run one repeat of one calibration trial on one data set."""
     input:
         files=lambda w: CONFIG.benchmark.datasets[w.dataset].files(),
-        databases=lambda w: list(CONFIG.benchmark.marker_databases.values())
+        databases=lambda w: list(CONFIG.benchmark.databases_of(w.dataset).values())
         * (w.trial == "markers"),
     output:
         measures=f"{TRIAL}/{{repeat}}.tsv",
@@ -21,7 +21,7 @@ rule run_trial:
     params:
         dataset=lambda w: CONFIG.benchmark.datasets[w.dataset].model_dump(),
         subset=lambda w: PROJECT.subset(CONFIG.benchmark.datasets[w.dataset].subset),
-        databases=CONFIG.benchmark.marker_databases,
+        databases=lambda w: CONFIG.benchmark.databases_of(w.dataset),
         dicolo=CONFIG.dicolo.model_dump(exclude_defaults=True),
         seed=CONFIG.seed,
         code=code("run_trial"),

@@ -1,4 +1,5 @@
 import csv
+import re
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from localgenes import settings as stages
 from localgenes.errors import InputError
-from localgenes.project.config import DOWNLOADS
+from localgenes.project.sources import DOWNLOADS
 from localgenes.project.digest import code_digest
 from localgenes.project.plan import load_project
 from localgenes.project.resources import resources_for
@@ -53,6 +54,14 @@ wildcard_constraints:
     condition="[^/]+",
     dataset="[^/]+",
     trial="[a-z_]+",
+    scenario="[^/]+",
+    comparison="[^/]+",
+    subject="[^/]+",
+    method=r"\w+",
+    sweep=r"\w+",
+    setting="[a-z_]+",
+    value=r"\d+",
+    case="[^/]+",
     repeat=r"\d+",
     release=r"[\d.]+(Hs|Mm)",
     shard=r"\d+",

@@ -28,9 +28,10 @@ rule write_report:
 
 
 rule prepare:
-    """Fetch the gene sets, and load the package once in its environment."""
+    """Fetch the gene sets and data sets, and load the package once in its environment."""
     input:
         gene_sets=list(GENE_SETS.values()),
+        data=list(CONFIG.benchmark.downloads()),
     log:
         log_of(RESULTS, "prepare"),
     conda:

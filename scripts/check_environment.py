@@ -8,7 +8,9 @@ import localgenes
 
 def main(job: Job) -> str:
     for module in pkgutil.walk_packages(localgenes.__path__, "localgenes."):
-        importlib.import_module(module.name)
+        # The benchmarks have environments of their own.
+        if not module.name.startswith("localgenes.benchmark"):
+            importlib.import_module(module.name)
     return "\nThe software and the gene sets are in place. No other job needs the network.\n"
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 # Conda environments hold the dependencies; the package itself comes with the workflow.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "workflow"))
+# Snakemake limits the threads of BLAS but not of Numba, which other packages' kernels use.
+os.environ.setdefault("NUMBA_NUM_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))
 
 from localgenes.errors import InputError
 

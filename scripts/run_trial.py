@@ -2,15 +2,14 @@ import pandas as pd
 from job import Job, run
 
 from localgenes.benchmark.calibration import TRIALS, Run
-from localgenes.io.read import read
+from localgenes.benchmark.datasets import read_dataset
 from localgenes.io.store import write_table
-from localgenes.preprocessing.cells import cells_of_sample
-from localgenes.project.config import Dataset
+from localgenes.project.benchmark import Dataset
 
 
 def main(job: Job) -> None:
     dataset, names = Dataset.of(job.params.dataset), dict(job.wildcards.items())
-    raw = cells_of_sample(read(**dataset.source()), None, job.params.subset)
+    raw = read_dataset(dataset, job.params.subset)
     seed = job.params.seed + int(names["repeat"])
     rows = TRIALS[names["trial"]](
         Run(raw, seed, job.threads, job.params.dicolo, dataset, job.params.databases)

@@ -15,7 +15,7 @@ from localgenes.differential.condition import Condition
 from localgenes.differential.modules import technical_flags
 from localgenes.differential.replicates import Replicates, labelings
 from localgenes.io.store import read_table, write_h5ad
-from localgenes.project.config import Dataset
+from localgenes.project.benchmark import Dataset
 from localgenes.settings import CellCostSettings
 from localgenes.transport.approximate import approximate_distances
 from localgenes.transport.cost import cell_cost

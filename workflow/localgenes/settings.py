@@ -72,10 +72,8 @@ class Settings(BaseModel):
             if keyed:
                 keyed = False
             elif field := section.model_fields.get(part):
-                members = (field.annotation, *get_args(field.annotation))
-                inner = [m for m in members if isinstance(m, type) and issubclass(m, Settings)]
                 keyed = get_origin(field.annotation) is dict
-                section = inner[0] if inner else Settings
+                section = section_of(field.annotation) or Settings
             elif problem["type"] != "extra_forbidden":
                 break
             names.append(part)
@@ -91,6 +89,12 @@ class Settings(BaseModel):
     def part_for(self, stage: type["Settings"]) -> dict[str, Any]:
         """The values of the settings that `stage` has."""
         return self.model_dump(include=set(stage.model_fields))
+
+
+def section_of(annotation: Any) -> type[Settings] | None:
+    """The group of settings that a field holds, alone or by name."""
+    members = (annotation, *get_args(annotation))
+    return next((m for m in members if isinstance(m, type) and issubclass(m, Settings)), None)
 
 
 def takes(settings: type[Settings]) -> Callable[[Function], Function]:

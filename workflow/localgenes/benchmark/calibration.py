@@ -10,17 +10,19 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from localgenes.benchmark.metrics import auroc, database_markers, fold_change_markers, morans_i
+from localgenes.benchmark.datasets import Prepared, prepare
+from localgenes.benchmark.marker_methods import excess, morans_i
+from localgenes.benchmark.marker_methods import lmd as score
+from localgenes.benchmark.metrics import ranks_of
 from localgenes.benchmark.simulation import plant_module, random_halves, thinned
 from localgenes.differential.pipeline import dicolo
 from localgenes.differential.result import DicoloResult
-from localgenes.graph.build import cell_graph
 from localgenes.markers.score import lmd
 from localgenes.matrices import as_expression, cell_totals, gene_sums
 from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.preprocessing.cells import labels_of, pool
+from localgenes.preprocessing.cells import pool
 from localgenes.preprocessing.pipeline import preprocess
-from localgenes.project.config import Dataset
+from localgenes.project.benchmark import Dataset
 
 Rows = list[dict[str, Any]]
 _DECOYS = 500
@@ -75,32 +77,12 @@ def decoys(run: Run) -> Rows:
 
 def marker_aurocs(run: Run) -> Rows:
     """How well `excess`, LMD's score and Moran's I rank known markers and fold-change markers."""
-    dataset, threads = run.dataset, run.threads
-    adata = preprocess(run.raw, threads=threads)
-    markers = lmd(adata, seed=run.seed, threads=threads)
-    scored = adata[:, markers.index]
-    rankings = {
-        "excess": markers["excess"].to_numpy(),
-        "score": -markers["score"].to_numpy(),
-        "morans_i": morans_i(
-            as_expression(scored.X), cell_graph(adata, neighbors=20, threads=threads)
-        ),
-    }
-    standards = {}
-    if dataset and dataset.species and dataset.tissues:
-        standards = {
-            name: database_markers(path, dataset.species, dataset.tissues, markers.index)
-            for name, path in run.databases.items()
-        }
-    if dataset and dataset.labels:
-        labels = labels_of(adata.obs, dataset.labels)
-        standards["fold_change"] = fold_change_markers(
-            scored, labels.where(labels.map(labels.value_counts()) > 10)
-        )
+    dataset = run.dataset or Dataset(path="")
+    data = Prepared(prepare(run.raw, dataset, run.databases, run.threads), run.seed, run.threads)
     return [
-        {"arm": arm, "measure": f"auroc_{name}", "value": auroc(scores, markers.index.isin(genes))}
-        for arm, scores in rankings.items()
-        for name, genes in standards.items()
+        {"arm": arm, "measure": f"auroc_{name}", "value": value}
+        for arm, method in {"excess": excess, "score": score, "morans_i": morans_i}.items()
+        for name, value in data.aurocs(ranks_of(method.rank(data), data.genes)).items()
     ]
 
 

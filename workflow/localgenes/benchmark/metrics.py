@@ -1,7 +1,4 @@
-"""Gold standards for markers, and measures of a ranking."""
-
-from collections.abc import Iterable
-from pathlib import Path
+"""Measures of a ranking of genes."""
 
 import numpy as np
 import pandas as pd
@@ -9,12 +6,12 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.stats import rankdata
 
-from localgenes.errors import InputError, listing
 from localgenes.graph.metacells import membership
-from localgenes.io.text import read_records
-from localgenes.matrices import gene_sums
+from localgenes.graph.neighbors import nearest_neighbors
+from localgenes.matrices import as_expression, gene_sums
 from localgenes.parallel import spans
 from localgenes.preprocessing.normalize import counts_of
+from localgenes.preprocessing.pca import principal_components
 
 
 def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
@@ -36,24 +33,60 @@ def fold_change_markers(adata: AnnData, labels: pd.Series, count: int = 100) -> 
     return adata.var_names[np.argsort(-np.diff(levels, axis=0).max(axis=0), kind="stable")[:count]]
 
 
-def database_markers(
-    path: str | Path, species: str, tissues: Iterable[str], genes: pd.Index
-) -> pd.Index:
-    """Those of `genes` that a table of known markers lists for the tissues, ignoring case."""
-    table = pd.DataFrame(
-        read_records(path, required=("species", "tissue", "gene")).values()
-    ).dropna(subset="gene")
-    wanted = [tissue.lower() for tissue in tissues]
-    rows = table[
-        (table["species"].str.lower() == species) & table["tissue"].str.lower().isin(wanted)
-    ]
-    found = genes[genes.str.upper().isin(rows["gene"].str.upper())]
-    if not 0 < len(found) < len(genes):
-        raise InputError(
-            f"{path} lists {len(found)} of the {len(genes):,} scored genes for {species} {listing(wanted)}. "
-            f"Its tissues are {listing(table['tissue'].dropna().unique(), 40)}."
-        )
-    return found
+def normalized_auprc(scores: np.ndarray, positive: np.ndarray) -> float:
+    """The area under the precision-recall curve, from 0 for chance to 1.
+
+    Between thresholds, false positives grow linearly with true ones, as in PRROC's integral.
+    """
+    level = np.unique(-scores, return_inverse=True)[1]
+    true, false = (np.bincount(level, side) for side in (positive, ~positive))
+    true_before, false_before = (np.cumsum(count) - count for count in (true, false))
+    rises = true > 0
+    gained, start, called = true[rises], true_before[rises], (true_before + false_before)[rises]
+    slope = 1 + false[rises] / gained
+    growth = np.log1p(
+        np.divide(slope * gained, called, out=np.zeros(len(called)), where=called > 0)
+    )
+    area = ((gained + (start - called / slope) * growth) / slope).sum() / positive.sum()
+    return float((area - positive.mean()) / (1 - positive.mean()))
+
+
+def ranks_of(keys: pd.Series | pd.DataFrame, genes: pd.Index) -> pd.Series:
+    """Each gene's rank, from 1 for the highest; a later column breaks ties. Missing genes are last."""
+    table = pd.DataFrame(keys).reindex(genes).astype(float)
+    table = table[table.iloc[:, 0].notna()].fillna(-np.inf)
+    level = np.unique(-table.to_numpy(), axis=0, return_inverse=True)[1]
+    return pd.Series(rankdata(level.ravel()), table.index).reindex(genes, fill_value=len(genes))
+
+
+def best(ranks: pd.Series, count: int) -> pd.Index:
+    """The first `count` of the genes that were ranked. Ties are broken at random."""
+    ranked = ranks[ranks < len(ranks)].sample(frac=1, random_state=0)
+    return ranked.sort_values(kind="stable").index[:count]
+
+
+def overlap(first: pd.Index, second: pd.Index) -> float:
+    """The Jaccard index of two sets of genes."""
+    return len(first.intersection(second)) / max(len(first.union(second)), 1)
+
+
+def concordance(first: pd.Series, second: pd.Series) -> float:
+    """The Pearson correlation of two rankings' logarithms."""
+    return float(np.log10(first).corr(np.log10(second)))
+
+
+def specificity(adata: AnnData, labels: pd.Series, genes: pd.Index) -> float:
+    """The mean over `genes` of tau: the highest cell type's mean over the sum of all types'."""
+    means = type_means(as_expression(adata[:, genes].X), labels)
+    return float(np.mean(means.max(axis=0) / means.sum(axis=0)))
+
+
+def density_index(expression: sparse.csr_matrix, threads: int | None = None) -> tuple[float, float]:
+    """How clumped the cells are on some genes, and the share of cells that detect none of them."""
+    kept = np.diff(expression.indptr) > 0
+    points, deviations = principal_components(expression[kept], 20, threads=threads)
+    near = nearest_neighbors(points, 10, threads=threads).distance.mean()
+    return float(np.linalg.norm(deviations) / near), float(1 - kept.mean())
 
 
 def morans_i(expression: sparse.csr_matrix, graph: sparse.csr_matrix) -> np.ndarray:

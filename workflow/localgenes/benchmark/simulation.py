@@ -9,9 +9,18 @@ from scipy import sparse
 
 from localgenes.errors import InputError
 from localgenes.matrices import as_expression, gene_sums, with_values
+from localgenes.preprocessing.cells import pool
 from localgenes.preprocessing.pipeline import preprocess
 
 _MAX_BACKGROUND = 0.3
+_SIX_MODULES = {  # genes, share of the cells, and the conditions that have it
+    "first a": (25, 0.1, [0]),
+    "first b": (15, 0.06, [0]),
+    "second a": (25, 0.1, [1]),
+    "second b": (15, 0.06, [1]),
+    "common a": (15, 0.06, [0, 1]),
+    "common b": (20, 0.08, [0, 1]),
+}
 
 
 class Planted(NamedTuple):
@@ -33,6 +42,51 @@ def thinned(raw: AnnData, share: float, seed: int) -> AnnData:
     counts = as_expression(raw.X)
     kept = np.random.default_rng(seed).binomial(np.rint(counts.data).astype(np.int64), share)
     return AnnData(as_expression(with_values(counts, kept)), raw.obs.copy(), raw.var.copy())
+
+
+def _draw_genes(raw: AnnData, other: AnnData, count: int, rng: np.random.Generator) -> pd.Index:
+    sums, cells = gene_sums(as_expression(raw.X)), raw.n_obs
+    mean, variance = sums.mean_and_variance(cells)
+    elsewhere = other.var_names[gene_sums(as_expression(other.X)).detected > 0]
+    fits = (sums.detected > 0.005 * cells) & (sums.detected < 0.5 * cells) & (variance > mean)
+    candidates = np.flatnonzero(fits & raw.var_names.isin(elsewhere))
+    if len(candidates) < count:
+        raise InputError(
+            f"only {len(candidates)} genes can carry a module of {count}. Plant fewer."
+        )
+    return raw.var_names[rng.choice(candidates, count, replace=False)]
+
+
+def _around(points: np.ndarray, core: np.ndarray, share: float) -> np.ndarray:
+    nearest = np.argsort(np.linalg.norm(points - core, axis=1), kind="stable")
+    return np.isin(np.arange(len(points)), nearest[: max(int(share * len(points)), 1)])
+
+
+def _with_module(
+    raw: AnnData,
+    genes: pd.Index,
+    inside: np.ndarray,
+    dropout: float,
+    quantile: float,
+    rng: np.random.Generator,
+) -> AnnData:
+    counts, cells, size = as_expression(raw.X), raw.n_obs, inside.sum()
+    mean, variance = gene_sums(counts).mean_and_variance(cells)
+    dispersed = variance > mean
+    # The authors use this overdispersion as the negative binomial's size, and so do we.
+    theta = np.median((variance - mean)[dispersed] / mean[dispersed] ** 2)
+    level = np.where(inside, np.quantile(mean, quantile), np.median(mean))
+    present = (1 - dropout) * np.where(inside, 1, min(_MAX_BACKGROUND, size / max(cells - size, 1)))
+    module = np.zeros((cells, len(genes)))
+    while (redraw := ~module[inside].any(axis=0)).any():
+        shape = (redraw.sum(), cells)
+        draws = rng.negative_binomial(theta, theta / (theta + level), shape)
+        module[:, redraw] = (draws * (rng.random(shape) < present)).T
+
+    columns = np.arange(raw.n_vars)
+    columns[raw.var_names.get_indexer(genes)] = raw.n_vars + np.arange(len(genes))
+    altered = as_expression(sparse.hstack([counts, sparse.csr_matrix(module)], "csr")[:, columns])
+    return AnnData(altered, raw.obs.copy(), raw.var.copy())
 
 
 def plant_module(
@@ -61,35 +115,32 @@ def plant_module(
         The quantile of the genes' means that the module has in its cells.
     """
     rng = np.random.default_rng(seed)
-    counts, cells = as_expression(raw.X), raw.n_obs
-    sums = gene_sums(counts)
-    mean, variance = sums.mean_and_variance(cells)
-    dispersed = variance > mean
-    elsewhere = other.var_names[gene_sums(as_expression(other.X)).detected > 0]
-    fits = (sums.detected > 0.005 * cells) & (sums.detected < 0.5 * cells) & dispersed
-    candidates = np.flatnonzero(fits & raw.var_names.isin(elsewhere))
-    if len(candidates) < genes:
-        raise InputError(
-            f"only {len(candidates)} genes can carry a module of {genes}. Plant fewer."
-        )
-    chosen = rng.choice(candidates, genes, replace=False)
-
+    chosen = _draw_genes(raw, other, genes, rng)
     points = preprocess(raw, pcs=10).obsm["X_pca"]
-    distances = np.linalg.norm(points - points[rng.integers(cells)], axis=1)
-    size = max(int(share * cells), 1)
-    inside = np.isin(np.arange(cells), np.argsort(distances, kind="stable")[:size])
+    inside = _around(points, points[rng.integers(raw.n_obs)], share)
+    return Planted(_with_module(raw, chosen, inside, dropout, signal_quantile, rng), chosen, inside)
 
-    # The authors use this overdispersion as the negative binomial's size, and so do we.
-    theta = np.median((variance - mean)[dispersed] / mean[dispersed] ** 2)
-    level = np.where(inside, np.quantile(mean, signal_quantile), np.median(mean))
-    present = (1 - dropout) * np.where(inside, 1, min(_MAX_BACKGROUND, size / max(cells - size, 1)))
-    module = np.zeros((cells, genes))
-    while (redraw := ~module[inside].any(axis=0)).any():
-        shape = (redraw.sum(), cells)
-        draws = rng.negative_binomial(theta, theta / (theta + level), shape)
-        module[:, redraw] = (draws * (rng.random(shape) < present)).T
 
-    columns = np.arange(raw.n_vars)
-    columns[chosen] = raw.n_vars + np.arange(genes)
-    altered = as_expression(sparse.hstack([counts, sparse.csr_matrix(module)], "csr")[:, columns])
-    return Planted(AnnData(altered, raw.obs.copy(), raw.var.copy()), raw.var_names[chosen], inside)
+def six_modules(
+    first: AnnData, second: AnnData, seed: int = 0
+) -> tuple[list[AnnData], dict[str, pd.Index]]:
+    """The paper's demonstration: two modules in each condition alone, and two in both.
+
+    The altered conditions have a column of `obs` for each of their modules' neighbourhoods.
+    """
+    rng, conditions = np.random.default_rng(seed), [first, second]
+    points = preprocess(pool({"first": first, "second": second}), pcs=10).obsm["X_pca"]
+    by_condition = np.split(points, [first.n_obs])
+    sizes = [genes for genes, _, _ in _SIX_MODULES.values()]
+    drawn = np.split(_draw_genes(first, second, sum(sizes), rng).to_numpy(), np.cumsum(sizes)[:-1])
+    modules = dict(zip(_SIX_MODULES, map(pd.Index, drawn), strict=True))
+    # Each core is the farthest from those before it, so that the neighbourhoods are apart.
+    apart = np.linalg.norm(points - points[rng.integers(len(points))], axis=1)
+    for name, (_, share, sides) in _SIX_MODULES.items():
+        core = points[apart.argmax()]
+        apart = np.minimum(apart, np.linalg.norm(points - core, axis=1))
+        for side in sides:
+            inside = _around(by_condition[side], core, share)
+            conditions[side] = _with_module(conditions[side], modules[name], inside, 0.4, 0.9, rng)
+            conditions[side].obs[name] = inside
+    return conditions, modules

@@ -5,8 +5,6 @@ python -m localgenes.benchmark.speed transport sample.h5ad problem.npz
 """
 
 import argparse
-import resource
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +15,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import localgenes as lg
+from localgenes.benchmark.outcome import peak_gigabytes
 from localgenes.benchmark.plain import dense_lmd_profiles, pot_distances
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import variable_genes
@@ -38,12 +37,6 @@ def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[Result, float]:
         result = work()
         seconds.append(time.perf_counter() - started)
     return result, min(seconds)
-
-
-def peak_gigabytes() -> float:
-    """The most memory that this process has held."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def time_lmd(path: Path, threads: int) -> dict[str, float]:

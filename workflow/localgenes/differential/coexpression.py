@@ -15,8 +15,8 @@ from scipy import optimize, sparse, special
 
 from localgenes.differential.condition import Condition
 from localgenes.graph.neighbors import nearest_neighbors
-from localgenes.matrices import as_sparse, cell_totals, times_dense, with_values
-from localgenes.parallel import in_threads, spans
+from localgenes.matrices import cell_totals, gene_columns, some_genes, times_dense, with_values
+from localgenes.parallel import for_each, spans
 from localgenes.preprocessing.normalize import counts_of, depth_of
 from localgenes.settings import EmbeddingSettings
 from localgenes.transport.cost import coordinates
@@ -31,11 +31,11 @@ _BROAD = 1e-4
 
 
 class Evidence:
-    """One condition's thinned cells, ready to judge any module of `genes`."""
+    """One condition's thinned cells, ready to judge any module. `detected` is `genes` by cells."""
 
     def __init__(
         self,
-        detected: sparse.csc_matrix,
+        detected: sparse.csr_matrix,
         genes: pd.Index,
         depth: np.ndarray,
         points: np.ndarray,
@@ -45,6 +45,8 @@ class Evidence:
         self.detected, self.genes, self.depth = detected, genes, depth / depth.mean()
         self.points, self.held_out = points, held_out
         finding = np.count_nonzero(~held_out)
+        step = 1 + finding // 4000
+        self._typical_depths = np.sort(self.depth[~held_out])[step // 2 :: step]
         count = min(int(np.clip(finding // 25, 10, 100)), finding - 1)
         # Every cell's neighbours are discovery cells, so no held-out cell predicts another.
         near = nearest_neighbors(points, count, among=~held_out, threads=threads).cell
@@ -55,9 +57,9 @@ class Evidence:
 
     def _residuals(self, genes: pd.Index) -> np.ndarray:
         """Detection less its chance at the cell's depth, scaled as the discovery cells say."""
-        seen = self.detected[:, self.genes.get_indexer(genes)].toarray()
+        seen = self.detected[self.genes.get_indexer(genes)].toarray().T
         finding = ~self.held_out
-        depth, found = self.depth[finding, None], seen[finding].mean(axis=0)
+        depth, found = self._typical_depths[:, None], seen[finding].mean(axis=0)
         share = np.clip(found, 1e-9, 1 - 1e-9)
         rate = -np.log1p(-share)
         for _ in range(6):  # Newton's method, until the expected share is the observed one
@@ -71,7 +73,7 @@ class Evidence:
 
     def _agreement(self, genes: pd.Index, cells: np.ndarray) -> np.ndarray:
         residuals = self._residuals(genes)
-        nearby = self._around[cells] @ residuals
+        nearby = times_dense(self._around, residuals, 1)[cells].astype(np.float64)
         predicted = nearby.sum(axis=1, keepdims=True) - nearby
         # Only the module's region counts: agreeing that it is absent supports nothing.
         predicted = np.maximum(predicted - predicted.mean(axis=0), 0)
@@ -87,27 +89,29 @@ class Evidence:
 
     def affinity(self, module: pd.Index, genes: pd.Index) -> pd.Series:
         """For each of `genes`, its `enrichment` in the discovery cells that are amid `module`."""
-        finding = np.flatnonzero(~self.held_out)
-        amid = (self._around @ self._residuals(module).sum(axis=1))[finding]
-        rank = np.argsort(-amid, kind="stable").argsort()
-        detected = self.detected[:, self.genes.get_indexer(genes)][finding]
+        amid = self._around @ self._residuals(module).sum(axis=1, dtype=np.float32)
+        rank = np.argsort(np.where(self.held_out, np.inf, -amid), kind="stable").argsort()
+        detected = (
+            self.detected if genes is self.genes else self.detected[self.genes.get_indexer(genes)]
+        )
         return pd.Series(
-            enrichment(detected, self.depth[finding], rank[None], 1).max(axis=0), genes
+            enrichment(detected, self.depth * ~self.held_out, rank[None], 1).max(axis=0), genes
         )
 
 
 def enrichment(
-    detected: sparse.spmatrix, depth: np.ndarray, ranks: np.ndarray, threads: int | None
+    detected: sparse.csr_matrix, depth: np.ndarray, ranks: np.ndarray, threads: int | None
 ) -> np.ndarray:
     """Regions by genes: a z-score of detection in the region, beyond its share of the depth.
 
-    Each row of `ranks` orders the cells, and gives a region of each size. The score is the
-    signed root of the binomial deviance, which stays near normal for genes in few cells.
+    Each row of `ranks` orders the cells, and gives a region of each size. Cells of depth 0 are
+    ranked last and do not count. The score is the signed root of the binomial deviance, which
+    stays near normal for genes in few cells.
     """
-    regions = np.vstack([ranks < share * len(depth) for share in _SHARES_OF_CELLS])
-    by_gene = as_sparse(detected.T)
-    inside = np.ascontiguousarray(times_dense(by_gene, regions.T, threads).T)
-    total = np.diff(by_gene.indptr).astype(np.float32)
+    counted = depth > 0
+    regions = np.vstack([ranks < share * counted.sum() for share in _SHARES_OF_CELLS])
+    sums = np.ascontiguousarray(times_dense(detected, np.vstack([regions, counted]).T, threads).T)
+    inside, total = sums[:-1], sums[-1]
     expected = np.outer((regions @ depth / depth.sum()).astype(np.float32), total)
 
     def term(seen: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -154,7 +158,11 @@ def _counts_and_depth(condition: Condition) -> tuple[sparse.csr_matrix, np.ndarr
 
 
 def _thinned(
-    counts: sparse.csr_matrix, depth: np.ndarray, other_depth: np.ndarray, seed: int
+    counts: sparse.csr_matrix,
+    depth: np.ndarray,
+    other_depth: np.ndarray,
+    seed: int,
+    threads: int | None,
 ) -> tuple[sparse.csr_matrix, np.ndarray]:
     """What each cell detects, and its depth, once no quantile of depth is above the other's."""
     quantile = (np.argsort(np.argsort(depth, kind="stable")) + 0.5) / len(depth)
@@ -162,12 +170,16 @@ def _thinned(
         quantile, (np.arange(len(other_depth)) + 0.5) / len(other_depth), np.sort(other_depth)
     )
     kept = np.minimum(ceiling / depth, 1)
-    rng, survives = np.random.default_rng([seed, 1]), np.empty(counts.nnz, bool)
-    for cells in spans(len(depth), 1024):
+    survives = np.empty(counts.nnz, np.uint8)
+
+    def thin(cells: slice) -> None:
         starts = counts.indptr[cells.start : cells.stop + 1]
         entries = slice(starts[0], starts[-1])
         lost = (1 - kept[cells].repeat(np.diff(starts))) ** counts.data[entries]
-        survives[entries] = rng.random(len(lost)) >= lost
+        stream = np.random.PCG64([seed, 1]).advance(int(starts[0]))
+        survives[entries] = np.random.Generator(stream).random(len(lost)) >= lost
+
+    for_each(thin, spans(len(depth), 1024), threads)
     return with_values(counts, survives), depth * kept
 
 
@@ -182,13 +194,14 @@ def matched_evidence(
 
     def evidence(side: int) -> Evidence:
         own, (counts, depth) = conditions[side], counted[side]
-        counts = counts[:, own.adata.var_names.get_indexer(genes)]
+        counts = some_genes(counts, own.adata.var_names.get_indexer(genes), threads)
         counts.sort_indices()
-        detected, depth = _thinned(counts, depth, counted[1 - side][1], own.seed)
+        detected, depth = _thinned(counts, depth, counted[1 - side][1], own.seed, threads)
+        by_gene = gene_columns(detected, np.arange(len(genes)), threads).T
         points = coordinates(own.adata, settings)
-        return Evidence(detected.tocsc(), genes, depth, points, own.held_out, threads)
+        return Evidence(by_gene, genes, depth, points, own.held_out, threads)
 
-    return list(in_threads(evidence, (0, 1), threads))
+    return [evidence(0), evidence(1)]
 
 
 def exceeds(own: np.ndarray, other: np.ndarray) -> float:

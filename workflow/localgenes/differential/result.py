@@ -23,7 +23,7 @@ from localgenes.matrices import gene_sums
 from localgenes.modules.activity import ACTIVE
 from localgenes.modules.find import named_few
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
-from localgenes.parallel import in_threads, serial_blas
+from localgenes.parallel import in_threads, serial_blas, thread_count
 from localgenes.settings import ComparisonSettings
 
 log = logging.getLogger(__name__)
@@ -147,15 +147,16 @@ def _direction(
     evidence: Sequence[Evidence],
     tested: pd.DataFrame,
     settings: ComparisonSettings,
+    threads: int,
 ) -> DicoloResult:
     compared = _compared_genes(conditions[0], tested, settings.min_cells)
     own, other = (matrix[np.ix_(compared, compared)] for matrix in distances)
     names = tested.index[compared]
-    components = compare_conditions(own, other, names, settings, threads=1)
+    components = compare_conditions(own, other, names, settings, threads)
     groups = selected_modules(components, pd.DataFrame(own, names, names), settings)
     if settings.prune:
-        groups = [distinct_genes(genes, *evidence) for genes in groups]
-        groups = [genes for genes in groups if len(genes) >= settings.min_size]
+        pruned = in_threads(lambda genes: distinct_genes(genes, *evidence), groups, threads)
+        groups = [genes for genes in pruned if len(genes) >= settings.min_size]
     groups.sort(key=lambda genes: (-round(importance(components, genes), 12), -len(genes)))
     modules = dict(enumerate(groups, start=1))
 
@@ -166,7 +167,7 @@ def _direction(
         },
         pd.RangeIndex(1, len(groups) + 1, name="module"),
     )
-    on = chance_of_on(conditions, modules, threads=1)
+    on = chance_of_on(conditions, modules, threads)
     support = _active_shares(on)
     if settings.holdout:
         tests, by_sample = _test(modules, conditions, evidence)
@@ -216,9 +217,10 @@ def find_differences(
     evidence = (
         matched_evidence(conditions, tested.index, settings, threads) if needs_evidence else []
     )
+    each = max(thread_count(threads) // 2, 1)
     forward, reverse = in_threads(
         lambda step: _direction(
-            conditions[::step], distances[::step], evidence[::step], tested, settings
+            conditions[::step], distances[::step], evidence[::step], tested, settings, each
         ),
         (1, -1),
         threads,

@@ -24,7 +24,7 @@ def _enrichment(side: Evidence, seed: int, threads: int | None) -> np.ndarray:
     ranks = (
         cdist(side.points[cells[:_CENTRES]], side.points[cells]).argsort(kind="stable").argsort()
     )
-    return enrichment(side.detected[cells], side.depth[cells], ranks, threads)
+    return enrichment(side.detected[:, cells], side.depth[cells], ranks, threads)
 
 
 def _leading(own: np.ndarray, other: np.ndarray, genes: pd.Index) -> list[pd.Index]:

@@ -13,14 +13,20 @@ import pandas as pd
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from localgenes.differential.coexpression import distinct_genes, gains, matched_evidence, strength
+from localgenes.differential.coexpression import (
+    Evidence,
+    distinct_genes,
+    gains,
+    matched_evidence,
+    strength,
+)
 from localgenes.differential.condition import Condition
 from localgenes.differential.operators import normalized_kernel
 from localgenes.differential.scan import gathered_groups
 from localgenes.graph.build import embedding_of, knn_graph
 from localgenes.markers.score import score_expression
 from localgenes.matrices import oriented
-from localgenes.parallel import serial_blas
+from localgenes.parallel import in_threads, serial_blas
 from localgenes.preprocessing.normalize import depth_of
 from localgenes.settings import GeneSelectionSettings, GraphSettings, LmdSettings, OperatorSettings
 from localgenes.transport.approximate import approximate_distances
@@ -28,7 +34,7 @@ from localgenes.transport.cost import CellCost
 
 log = logging.getLogger(__name__)
 _COMPONENTS, _GENES_PER_COMPONENT = 15, 30
-_GROUPS_ALWAYS_KEPT, _FEWEST_GENES = 2, 5
+_FEWEST_GROUPS, _MOST_GROUPS, _FEWEST_GENES = 2, 4, 5
 _BEYOND_CHANCE = 40  # the strength of chance groups reaches about 20
 _FEWEST_CELLS = 5
 _SHUFFLES = 1000
@@ -106,6 +112,26 @@ def _leading_groups(
     ]
 
 
+def _best_groups(
+    proposed: list[pd.Index], own: Evidence, other: Evidence, threads: int | None
+) -> list[pd.Index]:
+    """The strongest groups, pruned, each with the genes that are expressed in the same places."""
+    pruned = in_threads(lambda group: distinct_genes(group, own, other), proposed, threads)
+    groups = [group for group in pruned if len(group) >= _FEWEST_GENES]
+    strengths = np.array(
+        list(in_threads(lambda group: strength(group, own, other), groups, threads))
+    )
+    # A chance group that is listed competes with the real ones in the exact step.
+    kept = np.clip(np.count_nonzero(strengths > _BEYOND_CHANCE), _FEWEST_GROUPS, _MOST_GROUPS)
+
+    def grown(group: pd.Index) -> pd.Index:
+        nearest = gains(group, own.genes, own, other).nlargest(_GENES_PER_COMPONENT)
+        return group.union(nearest.index[nearest > 0])
+
+    best = (groups[k] for k in np.argsort(-strengths, kind="stable")[:kept])
+    return list(in_threads(grown, best, threads))
+
+
 @serial_blas
 def shortlist(
     conditions: Sequence[Condition],
@@ -127,14 +153,7 @@ def shortlist(
     for genes, scanned, step in zip(candidates, gathered, (1, -1), strict=True):
         (own, other), judges = sides[::step], evidence[::step]
         proposed = [*_leading_groups(genes, own, other, threads), *scanned]
-        pruned = (distinct_genes(group, *judges) for group in proposed)
-        groups = [group for group in pruned if len(group) >= _FEWEST_GENES]
-        strengths = np.array([strength(group, *judges) for group in groups])
-        # A chance group that is listed competes with the real ones in the exact step.
-        kept = max(_GROUPS_ALWAYS_KEPT, np.count_nonzero(strengths > _BEYOND_CHANCE))
-        for group in (groups[k] for k in np.argsort(-strengths, kind="stable")[:kept]):
-            # Members that LMD ranked low are found by where they are expressed.
-            nearest = gains(group, shared, *judges).nlargest(_GENES_PER_COMPONENT)
-            listed = listed.union(group).union(nearest.index[nearest > 0])
+        listed = listed.append(_best_groups(proposed, judges[0], judges[1], threads))
+    listed = listed.unique()
     log.info(f"The screen shortlists {len(listed):,} genes")
     return listed

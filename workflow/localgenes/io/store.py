@@ -8,6 +8,9 @@ import pandas as pd
 
 _NAMES = (
     "gene",
+    "dataset",
+    "gold_standard",
+    "group",
     "cell",
     "sample",
     "condition",

@@ -105,7 +105,7 @@ def score_expression(
     `independent` pairs genes with a graph that they had no part in. They must stand out on both.
     """
     scorer = _Scorer(expression, depth, seed, threads)
-    scored = _scored_genes(scorer.detected, expression.shape[0], options)
+    scored = scored_genes(scorer.detected, expression.shape[0], options)
     diffusion = Diffusion(graph, threads)
     real = scorer.measure(diffusion, scored)
     scores = real.profiles.sum(axis=1)
@@ -141,7 +141,8 @@ def score_expression(
     )
 
 
-def _scored_genes(detected: np.ndarray, cells: int, options: LmdSettings) -> np.ndarray:
+def scored_genes(detected: np.ndarray, cells: int, options: LmdSettings) -> np.ndarray:
+    """The positions of the genes within the limits of detection."""
     below = np.less_equal if options.include_bounds else np.less
     passes = below(options.min_cells, detected) & below(detected, options.max_share * cells)
     genes = np.flatnonzero(passes & (detected > 0))

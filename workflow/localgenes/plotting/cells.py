@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from localgenes.plotting.style import (
     ACCENT,
@@ -50,10 +50,9 @@ def paint_cells(
     frame(axes)
 
 
-def add_scale(figure: Figure, label: str) -> None:
-    """One colour bar from 0 to 1 for all panels."""
+def add_scale(figure: Figure | SubFigure, label: str, height: float) -> None:
+    """One colour bar from 0 to 1 for all panels, which are `height` inches in all."""
     scale = ScalarMappable(Normalize(0, 1), INTENSITY)
-    height = figure.get_size_inches()[1]
     figure.colorbar(
         scale, ax=figure.axes, label=label, shrink=min(1.8 / height, 0.9), aspect=14, pad=0.01
     )
@@ -66,7 +65,7 @@ def _panels_of(layout: pd.DataFrame, values: pd.DataFrame, label: str) -> Figure
     figure, axes = panels(values.shape[1], columns, (1.9, 1.9))
     for panel, (name, column) in zip(axes, values.loc[layout.index].items(), strict=True):
         paint_cells(panel, layout.to_numpy(), column.to_numpy(), str(name))
-    add_scale(figure, label)
+    add_scale(figure, label, figure.get_figheight())
     figure.supxlabel(" against ".join(layout.columns[::-1]), fontsize=8)
     return figure
 
@@ -116,7 +115,7 @@ def side_by_side(table: pd.DataFrame, *, by: str, empty: str = "No modules") -> 
             ma="center",
             size=8,
         )
-    add_scale(figure, "module activity")
+    add_scale(figure, "module activity", figure.get_figheight())
     return figure
 
 

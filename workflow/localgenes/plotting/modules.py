@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list
@@ -114,15 +114,16 @@ def _grid_axes(rows: pd.Index, columns: pd.Index, longest: int = 40) -> tuple[Fi
         0.6 + margins[1] + 0.17 * max(len(rows), 9),
     )
     figure, (axes,) = panels(1, 1, size)
-    axes.set_yticks(range(len(rows)), [shortened(name, longest) for name in rows], size=7.5)
-    axes.set_xticks(
-        range(len(columns)),
-        [shortened(name, longest) for name in columns],
-        size=7.5,
-        rotation=90 * (margins[1] > 0.2),
-    )
-    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    label_grid(axes, rows, columns, longest)
     return figure, axes
+
+
+def label_grid(axes: Axes, rows: pd.Index, columns: pd.Index, longest: int = 40) -> None:
+    """Name the rows, from the top, and the columns of a grid."""
+    names = [shortened(name, longest) for name in columns]
+    axes.set_yticks(range(len(rows)), [shortened(name, longest) for name in rows], size=7.5)
+    axes.set_xticks(range(len(columns)), names, size=7.5, rotation=90 * (max(map(len, names)) > 2))
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
 
 
 def _colour_bar(figure: Figure, axes: Axes, artist: Any, label: str) -> None:
@@ -184,8 +185,17 @@ def enrichment(table: pd.DataFrame) -> Figure:
     hits = top_terms(table)
     if hits.empty:
         return notice("No gene set is enriched at q < 0.05")
+    figure, axes = _grid_axes(
+        *(pd.Index(hits[name].unique()) for name in ("term", "module")), longest=60
+    )
+    _colour_bar(figure, axes, draw_terms(axes, hits), "-log10 q")
+    return figure
+
+
+def draw_terms(axes: Axes, hits: pd.DataFrame) -> PathCollection:
+    """A bubble for each row of an enrichment table."""
     (row, terms), (column, modules) = (pd.factorize(hits[name]) for name in ("term", "module"))
-    figure, axes = _grid_axes(terms, modules, longest=60)
+    label_grid(axes, terms, modules, longest=60)
     strength = -np.log10(hits["q_value"].clip(lower=1e-30))
     area = 12 + 130 * hits["overlap"] / hits["module_genes"]
     bubbles = axes.scatter(
@@ -193,5 +203,4 @@ def enrichment(table: pd.DataFrame) -> Figure:
     )
     axes.grid(color="#eceef0")
     axes.set(axisbelow=True, xlabel="module (area: its share of genes in the set)")
-    _colour_bar(figure, axes, bubbles, "-log10 q")
-    return figure
+    return bubbles

@@ -35,19 +35,24 @@ def plot(draw: Callable[..., Figure]) -> Callable[..., Figure | None]:
 
     @functools.wraps(draw)
     def styled(
-        *args: Any, show: bool | None = None, save: str | Path | None = None, **kwargs: Any
+        *args: Any,
+        show: bool | None = None,
+        save: str | Path | list[str] | None = None,
+        **kwargs: Any,
     ) -> Figure | None:
         with pyplot.rc_context(_STYLE):
             figure = draw(*args, **kwargs)
-            if save is not None:
-                figure.savefig(save)
+            for path in save if isinstance(save, list) else filter(None, [save]):
+                figure.savefig(path)
         if show or (show is None and save is None):
             pyplot.show()
             return None
         pyplot.close(figure)
         return figure
 
-    usage = "`save` is a file to write. With `save` or `show=False`, the figure is returned."
+    usage = (
+        "`save` is a file to write, or a list. With `save` or `show=False`, the figure is returned."
+    )
     styled.__doc__ = f"{draw.__doc__}\n\n    {usage}"
     return styled
 

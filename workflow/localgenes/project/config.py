@@ -1,33 +1,24 @@
 """The config file and the rows of the sample sheet."""
 
-import re
-import unicodedata
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from localgenes.errors import InputError
-from localgenes.io.locate import locate
+from localgenes.project.benchmark import BenchmarkSettings
+from localgenes.project.sources import DOWNLOADS, Name, Source
 from localgenes.settings import (
     DicoloSettings,
     GraphSettings,
     LmdSettings,
     ModuleSettings,
     Names,
-    Positive,
     PreprocessSettings,
-    ReadSettings,
     Settings,
     Subset,
     TermSettings,
     as_list,
 )
 
-DOWNLOADS = "resources/downloads"
-TrialName = Literal[
-    "decoys", "markers", "halves", "half_depth", "third_of_cells", "blind", "replicates"
-]
-_MAX_NAME_BYTES = 100
 _MSIGDB_RELEASE = "2024.1"
 _MSIGDB_NAMES = {  # human, mouse
     "hallmark": ("h.all", "mh.all"),
@@ -35,24 +26,6 @@ _MSIGDB_NAMES = {  # human, mouse
     "go_bp": ("c5.go.bp", "m5.go.bp"),
     "go_mf": ("c5.go.mf", "m5.go.mf"),
 }
-
-
-def _folder_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", name)
-    if odd := re.search(r"[^\w .+@=,()-]", name):
-        reason = f"it holds {odd.group()!r}"
-    elif not name or name[0] in ".-" or name[-1] == ".":
-        reason = "it is empty, starts with a dot or a hyphen, or ends with a dot"
-    elif len(name.encode()) > _MAX_NAME_BYTES:
-        reason = f"it is longer than {_MAX_NAME_BYTES} bytes"
-    else:
-        return name
-    raise ValueError(
-        f"'{name}' cannot name a folder of results: {reason}. Use letters, digits, spaces and _ . + - ( )."
-    )
-
-
-Name = Annotated[str, AfterValidator(_folder_name)]
 
 
 class _SampleColumns(Settings):
@@ -72,24 +45,7 @@ class _SampleColumns(Settings):
     """This sample's label in that column, if it is not the sample's name."""
 
 
-class _Source(ReadSettings):
-    path: str
-    """The file or folder that holds its counts."""
-
-    def source(self) -> dict[str, Any]:
-        """The arguments that `read` takes for it."""
-        return {"path": self.path, **self.part_for(ReadSettings)}
-
-    def files(self) -> list[str]:
-        """The files that it is read from."""
-        try:
-            files = list(map(str, locate(self.path, self.part).files()))
-        except InputError:  # a rule is yet to write it, or the checks will explain
-            files = [self.path]
-        return files + ([self.metadata] if self.metadata else [])
-
-
-class Sample(_Source, _SampleColumns):
+class Sample(Source, _SampleColumns):
     """One row of the sample sheet. Columns whose names start with `#` are ignored."""
 
     def split(self) -> dict[str, Any] | None:
@@ -157,40 +113,6 @@ class EnrichmentSettings(TermSettings):
 def _msigdb_file(collection: str, species: str | None) -> str:
     release = f"{_MSIGDB_RELEASE}.{'Hs' if species == 'human' else 'Mm'}"
     return f"{release}/{_MSIGDB_NAMES[collection][species != 'human']}.v{release}.symbols.gmt"
-
-
-class Dataset(_Source):
-    """Real data for the benchmarks."""
-
-    subset: str | None = None
-    """One of the config's `subsets`: only those cells are used."""
-    labels: str | None = None
-    """The column of cell types, which the fold-change gold standard needs."""
-    species: Literal["human", "mouse"] | None = None
-    """`human` or `mouse`. With `tissues`, it picks the known markers from each database."""
-    tissues: Names = []
-    """Tissues, as the marker databases name them."""
-
-
-class Trial(Settings):
-    """One kind of calibration trial."""
-
-    datasets: Names
-    """The data sets to run it on."""
-    repeats: Positive = 20
-    """Runs per data set, each with its own seed."""
-
-
-class BenchmarkSettings(Settings):
-    """What `snakemake calibration` measures."""
-
-    datasets: dict[Name, Dataset] = {}
-    """The data sets, by name."""
-    marker_databases: dict[Name, str] = {}
-    """Tables of known markers, by name, with the columns `species`, `tissue` and `gene`."""
-    calibration: dict[TrialName, Trial] = {}
-    """Trials, by kind: `decoys`, `markers`, `halves`, `half_depth`, `third_of_cells`, `blind` and
-    `replicates`."""
 
 
 class Config(Settings):

@@ -10,7 +10,8 @@ from typing import Any
 
 from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.text import read_records
-from localgenes.project.config import Config, Dataset, Sample
+from localgenes.project.benchmark import Dataset
+from localgenes.project.config import Config, Sample
 
 
 @dataclass(frozen=True)
@@ -130,9 +131,6 @@ def _broken_references(project: Project) -> Iterator[str]:
     }
     datasets = config.benchmark.datasets
     subsets |= {f"data set '{name}'": dataset.subset for name, dataset in datasets.items()}
-    for kind, trial in config.benchmark.calibration.items():
-        for name in sorted(set(trial.datasets) - set(datasets)):
-            yield f"trial '{kind}': there is no data set '{name}'. {suggestion(name, datasets)}"
     for name in config.signatures.keys() & project.samples.keys():
         yield f"'{name}' names both signatures and a sample, whose modules they are listed with. Rename one."
     for user, subset in subsets.items():
@@ -149,7 +147,7 @@ def _missing_files(project: Project, made_by_rules: Collection[str]) -> Iterator
     files = {
         "signatures": config.signatures,
         "gene sets": config.enrichment.gene_sets,
-        "markers": config.benchmark.marker_databases,
+        "markers": config.benchmark.database_files(),
     }
     paths = [(kind, name, path) for kind, own in files.items() for name, path in own.items()]
     for kind, named in sources.items():
@@ -160,7 +158,9 @@ def _missing_files(project: Project, made_by_rules: Collection[str]) -> Iterator
             if path
         ]
     for kind, name, path in paths:
-        if not (Path(path).exists() or path in made_by_rules):
+        if not (
+            Path(path).exists() or path in made_by_rules or path in config.benchmark.downloads()
+        ):
             beside_sheet = Path(config.samples or "").parent / path
             remedy = f"Write '{beside_sheet}'." if beside_sheet.exists() else "Check the path."
             yield (

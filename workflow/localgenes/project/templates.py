@@ -9,7 +9,7 @@ from pathlib import Path
 
 from localgenes.errors import InputError
 from localgenes.project.config import Config
-from localgenes.settings import Settings
+from localgenes.settings import Settings, section_of
 
 _HEAD = """\
 # Run with:  localgenes run --cores 8 --configfile config.yaml
@@ -46,8 +46,8 @@ def _commented(settings: type[Settings], indent: str = "") -> Iterator[str]:
     for name, field in settings.model_fields.items():
         if not indent and name in _WRITTEN_ABOVE:
             continue
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
-            yield from ("", f"{name}:", *_commented(field.annotation, "  "))
+        if (section := section_of(field.annotation)) and section is field.annotation:
+            yield from ("", f"{name}:", *_commented(section, "  "))
         else:
             meaning = " ".join((field.description or "").split())
             yield textwrap.fill(

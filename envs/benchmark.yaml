@@ -1,0 +1,33 @@
+# The versions are those of requirements.lock.
+channels:
+  - conda-forge
+dependencies:
+  - python =3.11
+  - pip
+  - pip:
+      - anndata==0.12.19
+      - cosg==1.2.0
+      - edgepython==0.5.0
+      - gseapy==1.3.1
+      - h5py==3.16.0
+      - harmonypy==0.0.10
+      - hotspotsc==1.1.3
+      - igraph==1.0.0
+      - matplotlib==3.11.2
+      - numba==0.68.1
+      - numpy==2.4.6
+      - openpyxl==3.1.5
+      - pandas==2.3.3
+      - pydantic==2.14.4
+      - pylemur==0.3.1
+      - rdata==1.1.0
+      - requests==2.34.2
+      - scanpy==1.11.5
+      - scikit-learn==1.9.1
+      - scikit-misc==0.5.3
+      - scipy==1.17.1
+      - singlecellhaystack==0.0.5
+      - smart-open==7.7.1
+      - tenacity==9.2.1
+      - threadpoolctl==3.8.0
+      - tqdm==4.70.2

@@ -1,0 +1,122 @@
+"""The DiCoLo paper's benchmark: one simulated case, and a method's score on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from localgenes.benchmark.metrics import normalized_auprc, ranks_of
+from localgenes.benchmark.simulation import plant_module, random_halves
+from localgenes.differential.condition import Condition
+from localgenes.differential.result import find_differences
+from localgenes.differential.selection import select_genes
+from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool, shared_genes
+from localgenes.preprocessing.normalize import counts_of
+from localgenes.preprocessing.pipeline import preprocess
+from localgenes.settings import DicoloSettings
+from localgenes.transport.cost import cell_cost
+from localgenes.transport.pairs import transport_distances
+
+# Ranks the genes given, or with None those of the method's own choice.
+Ranker = Callable[[pd.Index | None], pd.Series | pd.DataFrame]
+
+
+def conditions_of(datasets: list[AnnData], cells: int | None, seed: int) -> list[AnnData]:
+    """A scenario's two conditions: equally many cells, on the genes that both have."""
+    both = random_halves(datasets[0], seed) if len(datasets) == 1 else datasets
+    genes = shared_genes({str(k + 1): raw.var_names for k, raw in enumerate(both)})
+    count = min(cells or np.inf, *(raw.n_obs for raw in both))
+    return [
+        raw[np.random.default_rng(seed).permutation(raw.n_obs) < count][:, genes].copy()
+        for raw in both
+    ]
+
+
+@dataclass
+class Pair:
+    """Two preprocessed conditions on the same genes. The module is in the first."""
+
+    first: AnnData
+    second: AnnData
+    seed: int = 0
+    threads: int | None = None
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        return [Condition(adata, 0, self.seed) for adata in (self.first, self.second)]
+
+    @cached_property
+    def detected(self) -> pd.Index:
+        """The genes that both conditions detect."""
+        return self._conditions[0].detected.intersection(self._conditions[1].detected)
+
+    @cached_property
+    def variable(self) -> pd.Index:
+        """The genes that the paper selects."""
+        return select_genes(self._conditions, [], DicoloSettings.of({"procedure": "paper"})).index
+
+    def pooled(self, pcs: int) -> AnnData:
+        """Both, preprocessed together, with `condition` and two random `replicate`s of each."""
+        sides = {"first": self.first, "second": self.second}
+        raw = pool(
+            {name: AnnData(counts_of(own), own.obs[[]], own.var[[]]) for name, own in sides.items()}
+        )
+        adata = preprocess(raw[:, self.detected], pcs=pcs, threads=self.threads)
+        half = np.random.default_rng(self.seed).permutation(adata.n_obs) % 2
+        adata.obs["condition"] = adata.obs[SAMPLE_COLUMN]
+        adata.obs["replicate"] = 2 * (adata.obs["condition"] == "second") + half
+        return adata
+
+
+def dicolo_ranker(pair: Pair, told: pd.Index, settings: DicoloSettings) -> Ranker:
+    """`dicolo`'s ranking. Genes that are not told are a part of those that are, and share their distances."""
+    sides = pair.first, pair.second
+    conditions = [
+        Condition(adata, settings.holdout, pair.seed, str(k)) for k, adata in enumerate(sides)
+    ]
+    costs = [cell_cost(adata, settings, seed=pair.seed, threads=pair.threads) for adata in sides]
+    tested = select_genes(conditions, costs, settings, told, pair.threads)
+    distances = [
+        transport_distances(
+            condition.on_metacells(tested.index, metacell), cost, threads=pair.threads
+        )
+        for condition, (metacell, cost) in zip(conditions, costs, strict=True)
+    ]
+
+    def ranker(genes: pd.Index | None) -> pd.Series:
+        table = tested.assign(included=False) if genes is None else tested
+        kept = table.any(axis=1).to_numpy()
+        among = [matrix[np.ix_(kept, kept)] for matrix in distances]
+        loading = find_differences(conditions, among, table[kept], settings, pair.threads).genes[
+            "loading"
+        ]
+        return loading[loading != 0].abs()
+
+    return ranker
+
+
+def simulate(
+    conditions: list[AnnData], repeat: int, seed: int, threads: int | None, **case: Any
+) -> tuple[Pair, pd.Index]:
+    """One repeat's conditions and planted genes. The conditions take turns to receive them."""
+    first, second = conditions[:: -1 if repeat % 2 else 1]
+    planted = plant_module(first, second, seed=seed + repeat, **case)
+    first, second = (preprocess(raw, threads=threads) for raw in (planted.raw, second))
+    return Pair(first, second, seed + repeat, threads), planted.genes
+
+
+def auprcs(
+    method: Callable[[Pair, pd.Index], Ranker], pair: Pair, planted: pd.Index
+) -> dict[str, float]:
+    """Told, a method ranks the paper's genes and the planted ones. Blind, it is judged on all genes."""
+    told = pair.variable.union(planted)
+    ranker = method(pair, planted)
+    arms = {"told": ranks_of(ranker(told), told), "blind": ranks_of(ranker(None), pair.detected)}
+    return {
+        arm: normalized_auprc(-ranks.to_numpy(), ranks.index.isin(planted))
+        for arm, ranks in arms.items()
+    }

@@ -1,0 +1,1 @@
+"""The papers' figures. Each module has `table(sources)`, and `draw(table)`, which needs nothing else."""
