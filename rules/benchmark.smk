@@ -61,7 +61,7 @@ rule prepare_dataset:
     conda:
         PEERS
     resources:
-        **resources_for("trial"),
+        **resources_for("read"),
     params:
         dataset=lambda w: BENCHMARK.datasets[w.dataset].model_dump(exclude={"published"}),
         subset=lambda w: PROJECT.subset(BENCHMARK.datasets[w.dataset].subset),
@@ -151,7 +151,7 @@ rule prepare_scenario:
     conda:
         PEERS
     resources:
-        **resources_for("trial"),
+        **resources_for("read"),
     params:
         datasets=lambda w: [
             (dataset.model_dump(), PROJECT.subset(dataset.subset))

@@ -22,7 +22,7 @@ for figure in PAPER_FIGURES:
             PEERS
         threads: cores_among(8)
         resources:
-            **resources_for("trial"),
+            **resources_for("contrast"),
         params:
             module=figure_module(figure),
             genes=figure_genes(figure),

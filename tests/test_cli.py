@@ -151,6 +151,6 @@ def test_imports_point_one_way():
         "benchmark",
     ]
     for position, package in enumerate(order):
-        for path in (ROOT / "workflow/localgenes" / package).glob("*.py"):
+        for path in (ROOT / "workflow/localgenes" / package).rglob("*.py"):
             imported = set(re.findall(r"from localgenes\.(\w+)", path.read_text()))
             assert not imported & set(order[position + 1 :]), path

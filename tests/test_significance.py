@@ -4,16 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import named, snakemake
-from scipy import stats
+from scipy import sparse, stats
 
 import localgenes as lg
 from localgenes.benchmark.calibration import TRIALS, Run, planted_modules
 from localgenes.benchmark.metrics import auroc, morans_i
 from localgenes.benchmark.simulation import plant_module, random_halves
-from localgenes.differential.coexpression import MARGIN, exceeds
+from localgenes.differential.coexpression import MARGIN, Evidence, exceeds
 from localgenes.differential.condition import Condition
 from localgenes.differential.modules import technical_flags
 from localgenes.differential.replicates import Replicates, labelings
+from localgenes.differential.scan import gathered_groups
 from localgenes.io.store import read_table, write_h5ad
 from localgenes.project.benchmark import Dataset
 from localgenes.settings import CellCostSettings
@@ -219,3 +220,35 @@ def test_the_calibration_target_gives_the_trials_numbers(tmp_path, blood_counts)
     snakemake(tmp_path, "calibration", "--configfile", "my.yaml")
     summary = read_table(tmp_path / "results/calibration/summary.tsv")
     np.testing.assert_allclose(summary["mean"], measures("decoys", blood_counts, range(2)))
+
+
+def test_the_scan_finds_rare_genes_that_gather_in_one_condition_alone():
+    rng, genes = np.random.default_rng(0), pd.Index([f"g{k}" for k in range(2000)])
+
+    def side(groups):
+        points, detected = rng.normal(size=(600, 5)), rng.random((2000, 600)) < 0.03
+        for members, core in groups:
+            inside = np.linalg.norm(points - core, axis=1).argsort().argsort() < 60
+            detected[members] = inside & (rng.random((12, 600)) < 0.2)
+        held_out = np.arange(600) < 150
+        return Evidence(
+            sparse.csr_matrix(detected, dtype=np.uint8), genes, np.ones(600), points, held_out, 1
+        )
+
+    shared, own = (slice(0, 12), np.ones(5)), (slice(12, 24), -np.ones(5))
+    leading = gathered_groups([side([shared, own]), side([shared])], 0, 1)[0][0]
+    assert leading.isin(genes[12:24]).sum() >= 10
+    assert not leading.isin(genes[:12]).any()
+
+
+def test_q_values_are_benjamini_hochbergs_of_the_weighted_p_values(planted_pair):
+    result = lg.dicolo(*planted_pair[1:], min_size=3)
+    modules = pd.concat([result.modules, result.reverse.modules]).astype({"p_value": float})
+    assert modules["weight"].mean() == pytest.approx(1)
+    assert modules["weight"].std() > 0
+    weighted = (modules["p_value"] / modules["weight"]).to_numpy()
+    scale = max(weighted.max(), 1)
+    expected = np.minimum(stats.false_discovery_control(weighted / scale) * scale, 1)
+    np.testing.assert_allclose(
+        modules["q_value"].astype(float), np.maximum(expected, modules["p_value"])
+    )

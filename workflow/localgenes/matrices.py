@@ -282,4 +282,4 @@ def gram_times(matrix: sparse.csr_matrix, dense: np.ndarray, threads: int | None
     summed = functools.reduce(
         operator.iadd, in_threads(multiply, row_parts(matrix), threads, ahead=1)
     )
-    return np.hstack(summed.reshape(panels.shape))[:, : dense.shape[1]]
+    return np.hstack(list(summed.reshape(panels.shape)))[:, : dense.shape[1]]

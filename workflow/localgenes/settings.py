@@ -135,6 +135,8 @@ class Subset(Settings):
     """A column of the cell metadata."""
     values: Names = []
     """Keep the cells that have one of these labels in `column`."""
+    also: dict[str, Names] = {}
+    """More columns, each with the labels that a cell must also have one of."""
     gene: str | None = None
     """A marker gene."""
     above: float = Field(default=0, ge=0)

@@ -3,7 +3,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 $defs:
   BenchmarkSettings:
     additionalProperties: false
-    description: What `snakemake calibration` measures.
+    description: What `snakemake benchmark`, `figures` and `calibration` measure.
     properties:
       datasets:
         additionalProperties:
@@ -16,8 +16,24 @@ $defs:
         additionalProperties:
           type: string
         default: {}
-        description: Tables of known markers, by name, with the columns `species`, `tissue` and `gene`.
+        description: 'Known markers, by name: a path or an address. CellMarker''s workbook, PanglaoDB''s
+          table, or
+
+          your own with the columns `species`, `tissue` and `gene`.'
         title: Marker Databases
+        type: object
+      markers:
+        $ref: '#/$defs/MarkerBenchmark'
+      robustness:
+        $ref: '#/$defs/Robustness'
+      differential:
+        $ref: '#/$defs/DifferentialBenchmark'
+      comparisons:
+        additionalProperties:
+          $ref: '#/$defs/Comparison'
+        default: {}
+        description: For the figures that show several data sets, by name.
+        title: Comparisons
         type: object
       calibration:
         additionalProperties:
@@ -39,6 +55,72 @@ $defs:
         title: Calibration
         type: object
     title: BenchmarkSettings
+    type: object
+  Comparison:
+    additionalProperties: false
+    description: Data sets that the papers' figures show side by side.
+    properties:
+      datasets:
+        description: Modules come from the first. DiCoLo compares it with the second.
+        items:
+          type: string
+        minItems: 2
+        title: Datasets
+        type: array
+      figures:
+        default:
+        - lmd_4
+        - lmd_5
+        - lmd_6a
+        - dicolo_4
+        - dicolo_s6
+        description: Which figures to draw for it.
+        items:
+          enum:
+          - lmd_4
+          - lmd_5
+          - lmd_6a
+          - dicolo_4
+          - dicolo_s6
+          type: string
+        title: Figures
+        type: array
+      genes:
+        default: []
+        description: 'Genes whose modules to show: two in `lmd_4`, one in `lmd_5`. By default, top markers.'
+        items:
+          type: string
+        title: Genes
+        type: array
+      neighbors:
+        default:
+        - 5
+        - 15
+        - 20
+        - 25
+        description: 'For `dicolo_s6`: neighbours per cell, to compare with the default.'
+        items:
+          minimum: 2
+          type: integer
+        title: Neighbors
+        type: array
+      diffusion_components:
+        default:
+        - 0
+        - 5
+        - 15
+        - 20
+        - 25
+        description: 'For `dicolo_s6`: dimensions of the diffusion map, likewise. 0 uses the principal
+          components.'
+        items:
+          minimum: 0
+          type: integer
+        title: Diffusion Components
+        type: array
+    required:
+    - datasets
+    title: Comparison
     type: object
   Contrast:
     additionalProperties: false
@@ -112,6 +194,20 @@ $defs:
         description: The file or folder that holds its counts.
         title: Path
         type: string
+      url:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Where to fetch it from. `path` must then be in `resources/downloads`.
+        title: Url
+      member:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: If `url` is a tar archive, the name of the file to take from it.
+        title: Member
       subset:
         anyOf:
         - type: string
@@ -143,6 +239,33 @@ $defs:
           type: string
         title: Tissues
         type: array
+      databases:
+        anyOf:
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Which of the `marker_databases` apply to it. By default, all.
+        title: Databases
+      embedding:
+        default: X_pca
+        description: The methods get its first 20 columns. `X_pca_input` is the file's own PCA.
+        title: Embedding
+        type: string
+      min_gene_cells:
+        default: 0
+        description: Drop genes that fewer cells detect, before normalizing.
+        minimum: 0
+        title: Min Gene Cells
+        type: integer
+      include_bounds:
+        default: false
+        description: Also rank genes in exactly 10 cells or half of them, as the LMD paper's code does.
+        title: Include Bounds
+        type: boolean
+      published:
+        $ref: '#/$defs/Published'
     required:
     - path
     title: Dataset
@@ -282,6 +405,88 @@ $defs:
         title: Procedure
         type: string
     title: DicoloSettings
+    type: object
+  DifferentialBenchmark:
+    additionalProperties: false
+    description: The DiCoLo paper's simulation. Each sweep holds the other two at 0.1, 0.4 and 15.
+    properties:
+      scenarios:
+        additionalProperties:
+          $ref: '#/$defs/Scenario'
+        default: {}
+        description: The scenarios, by name.
+        title: Scenarios
+        type: object
+      methods:
+        default:
+        - dgca
+        - dicolo
+        - dicolo_paper
+        - lemur
+        - milode
+        description: The methods to run. `memento` can be added.
+        items:
+          type: string
+        title: Methods
+        type: array
+      repeats:
+        default: 20
+        description: Simulations per value. The conditions take turns to receive the module.
+        minimum: 1
+        title: Repeats
+        type: integer
+      share:
+        default:
+        - 0.03
+        - 0.04
+        - 0.05
+        - 0.1
+        - 0.15
+        - 0.2
+        - 0.25
+        - 0.3
+        description: The neighbourhood's share of the cells.
+        items:
+          exclusiveMaximum: 1
+          exclusiveMinimum: 0
+          type: number
+        title: Share
+        type: array
+      dropout:
+        default:
+        - 0.1
+        - 0.2
+        - 0.3
+        - 0.4
+        - 0.5
+        - 0.6
+        - 0.7
+        description: The chance that a simulated count is lost.
+        items:
+          maximum: 0.95
+          minimum: 0
+          type: number
+        title: Dropout
+        type: array
+      genes:
+        default:
+        - 5
+        - 10
+        - 15
+        - 20
+        - 25
+        - 30
+        - 35
+        - 40
+        - 45
+        - 50
+        description: The module's size.
+        items:
+          minimum: 1
+          type: integer
+        title: Genes
+        type: array
+    title: DifferentialBenchmark
     type: object
   EnrichmentSettings:
     additionalProperties: false
@@ -423,6 +628,57 @@ $defs:
         type: boolean
     title: LmdSettings
     type: object
+  MarkerBenchmark:
+    additionalProperties: false
+    description: The LMD paper's comparison of methods that rank markers.
+    properties:
+      datasets:
+        anyOf:
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: By default, every data set that has `labels`, or `species` and `tissues`.
+        title: Datasets
+      methods:
+        default:
+        - cosg
+        - excess
+        - haystack
+        - hotspot
+        - lmd
+        - marcopolo
+        - mean_count
+        - morans_i
+        - scmarker
+        - semitones
+        - vst
+        - wilcoxon
+        description: The methods to run. `locat` can be added.
+        items:
+          type: string
+        title: Methods
+        type: array
+      density_genes:
+        default:
+        - 20
+        - 50
+        - 100
+        - 200
+        - 300
+        - 500
+        - 1000
+        - 2000
+        - 4000
+        description: The numbers of top genes to compute the density index for.
+        items:
+          minimum: 3
+          type: integer
+        title: Density Genes
+        type: array
+    title: MarkerBenchmark
+    type: object
   ModuleSettings:
     additionalProperties: false
     description: How LMD's genes are grouped into modules.
@@ -523,6 +779,66 @@ $defs:
         type: boolean
     title: PreprocessSettings
     type: object
+  Published:
+    additionalProperties: false
+    description: LMD's published results on a data set, to be set beside ours.
+    properties:
+      scores:
+        additionalProperties:
+          type: number
+        default: {}
+        description: Scores of the first genes, best first.
+        title: Scores
+        type: object
+      selected:
+        anyOf:
+        - minimum: 1
+          type: integer
+        - type: 'null'
+        default: null
+        description: How many genes the knee selects.
+        title: Selected
+    title: Published
+    type: object
+  Robustness:
+    additionalProperties: false
+    description: The LMD paper's tests of robustness.
+    properties:
+      datasets:
+        default: []
+        description: The data sets to run every sweep on. They need `labels`.
+        items:
+          type: string
+        title: Datasets
+        type: array
+      sweeps:
+        $ref: '#/$defs/Sweeps'
+    title: Robustness
+    type: object
+  Scenario:
+    additionalProperties: false
+    description: Two conditions, one of which receives a simulated module.
+    properties:
+      datasets:
+        description: Two data sets, or one to halve at random.
+        items:
+          type: string
+        maxItems: 2
+        minItems: 1
+        title: Datasets
+        type: array
+      cells:
+        anyOf:
+        - minimum: 100
+          type: integer
+        - type: 'null'
+        default: null
+        description: The most cells in each. Both are cut to the same number.
+        title: Cells
+    required:
+    - datasets
+    title: Scenario
+    type: object
   Subset:
     additionalProperties: false
     description: Cells chosen by label, by a marker gene, or by both at once.
@@ -541,6 +857,15 @@ $defs:
           type: string
         title: Values
         type: array
+      also:
+        additionalProperties:
+          items:
+            type: string
+          type: array
+        default: {}
+        description: More columns, each with the labels that a cell must also have one of.
+        title: Also
+        type: object
       gene:
         anyOf:
         - type: string
@@ -555,6 +880,162 @@ $defs:
         title: Above
         type: number
     title: Subset
+    type: object
+  Sweeps:
+    additionalProperties: false
+    description: The values that each sweep of LMD's robustness takes. An empty list skips the sweep.
+    properties:
+      neighbors:
+        default:
+        - 3
+        - 5
+        - 10
+        - 20
+        - 30
+        - 50
+        description: Neighbours per cell.
+        items:
+          minimum: 1
+          type: integer
+        title: Neighbors
+        type: array
+      space:
+        default:
+        - 10
+        - 20
+        - 30
+        - 50
+        - 100
+        - tsne
+        description: Principal components, or a two-dimensional t-SNE.
+        items:
+          anyOf:
+          - minimum: 2
+            type: integer
+          - const: tsne
+            type: string
+        title: Space
+        type: array
+      graph:
+        default:
+        - knn
+        - snn
+        - gaussian
+        description: Kinds of graph.
+        items:
+          enum:
+          - knn
+          - snn
+          - gaussian
+          type: string
+        title: Graph
+        type: array
+      cells:
+        default:
+        - 50
+        - 100
+        - 200
+        - 500
+        - 1000
+        - 2000
+        - 5000
+        description: Random cells to keep. Numbers above the data set's are left out.
+        items:
+          minimum: 1
+          type: integer
+        title: Cells
+        type: array
+      depth:
+        default:
+        - 0.001
+        - 0.005
+        - 0.01
+        - 0.05
+        - 0.1
+        - 0.25
+        - 0.5
+        description: The share of molecules to keep.
+        items:
+          exclusiveMinimum: 0
+          maximum: 1
+          type: number
+        title: Depth
+        type: array
+      values:
+        default:
+        - log
+        - binary
+        description: 'What is diffused: log-normalized or binarized expression.'
+        items:
+          enum:
+          - log
+          - binary
+          type: string
+        title: Values
+        type: array
+      ambient:
+        default:
+        - 0.02
+        - 0.1
+        - 0.3
+        description: Counts added to 500 genes in all cells, as a share of each gene's own.
+        items:
+          maximum: 1
+          minimum: 0
+          type: number
+        title: Ambient
+        type: array
+      rare_type:
+        default:
+        - 0.05
+        - 0.1
+        - 0.25
+        - 0.5
+        - 1
+        description: The share to keep of one cell type, for the two largest that have modules of their
+          own.
+        items:
+          exclusiveMinimum: 0
+          maximum: 1
+          type: number
+        title: Rare Type
+        type: array
+      type_bias:
+        default:
+        - all
+        description: Compare, by cell type, how many of LMD's and of the gold standards' genes cells detect.
+        items:
+          const: all
+          type: string
+        title: Type Bias
+        type: array
+      coarse:
+        default:
+        - 500
+        - 1000
+        - 2000
+        - 5000
+        - 10000
+        description: Metacells to coarse-grain to. Numbers above the data set's cells are left out.
+        items:
+          minimum: 20
+          type: integer
+        title: Coarse
+        type: array
+      resolution:
+        default:
+        - 0.5
+        - 1
+        - 2
+        - 5
+        - 10
+        description: Louvain's resolution, for Wilcoxon and COSG.
+        items:
+          exclusiveMinimum: 0
+          type: number
+        title: Resolution
+        type: array
+    title: Sweeps
     type: object
   TransportSettings:
     additionalProperties: false

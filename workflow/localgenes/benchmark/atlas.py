@@ -3,7 +3,12 @@
 Copies of real cells would fall apart into clumps of duplicates. Each new cell instead draws
 its molecules from a random blend of one real cell's neighbours, at that cell's depth, so
 clusters stay clusters and continua are filled in.
+
+python -m localgenes.benchmark.atlas real.h5ad 200000 atlas.h5ad
 """
+
+import argparse
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +17,8 @@ from numba import njit
 from scipy import sparse
 
 from localgenes.graph.neighbors import nearest_neighbors
+from localgenes.io.read import read
+from localgenes.io.store import write_h5ad
 from localgenes.matrices import as_expression, cell_totals
 from localgenes.parallel import in_threads, spans
 from localgenes.preprocessing.pipeline import preprocess
@@ -64,3 +71,22 @@ def simulated_atlas(raw: AnnData, cells: int, seed: int = 0, threads: int | None
     matrix = sparse.vstack(list(in_threads(block, spans(cells, _CELLS_PER_BLOCK), threads)), "csr")
     obs = raw.obs.iloc[anchors].set_axis(pd.RangeIndex(cells).astype(str))
     return AnnData(matrix, obs, raw.var[[]])
+
+
+def main() -> None:
+    """Write an atlas to a new file."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("real", type=Path, help="UMI counts")
+    parser.add_argument("cells", type=int)
+    parser.add_argument("out", type=Path, help="an h5ad file that does not exist yet")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    if options.out.exists():
+        parser.error(f"{options.out} exists. Name a new file.")
+    write_h5ad(simulated_atlas(read(options.real), options.cells, options.seed), options.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -2,13 +2,14 @@
 
 python -m localgenes.benchmark.speed lmd sample.h5ad
 python -m localgenes.benchmark.speed transport sample.h5ad problem.npz
+python -m localgenes.benchmark.speed stages small.h5ad large.h5ad
 """
 
 import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,13 @@ from threadpoolctl import threadpool_limits
 
 import localgenes as lg
 from localgenes.benchmark.outcome import peak_gigabytes
-from localgenes.benchmark.plain import dense_lmd_profiles, pot_distances
+from localgenes.benchmark.plain import (
+    dense_lmd_profiles,
+    gene_trajectory_distances,
+    mixing_time,
+    pot_distances,
+    sparse_lmd_profiles,
+)
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import variable_genes
 from localgenes.parallel import thread_count
@@ -26,7 +33,8 @@ from localgenes.transport.pairs import Transport
 
 Result = TypeVar("Result")
 _MOST_DENSE_CELLS = 6000
-_TIMED_PAIRS, _PEER_PAIRS = 50_000, 3000
+_TIMED_PAIRS, _PEER_PAIRS, _PACKAGE_PAIRS = 50_000, 3000, 300
+_CHECKED_TIMES = 10
 
 
 def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[Result, float]:
@@ -40,22 +48,32 @@ def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[Result, float]:
 
 
 def time_lmd(path: Path, threads: int) -> dict[str, float]:
-    """The paper's score from a finished graph, against dense NumPy where that is feasible."""
-    adata = lg.preprocess(lg.read(path), threads=threads)
-    graph = lg.cell_graph(adata, threads=threads)
-    markers, seconds = timed(lambda: lg.lmd(adata, graph=graph, permutations=0, threads=threads), 2)
+    """The paper's score from a finished graph, against dense NumPy or else checked on a few genes."""
+    adata = lg.preprocess(lg.read(path), copy=False, threads=threads)
+    del adata.layers["counts"]
+    graph, small = lg.cell_graph(adata, threads=threads), adata.n_obs <= _MOST_DENSE_CELLS
+    (markers, profiles), seconds = timed(
+        lambda: lg.lmd_with_profiles(adata, graph=graph, permutations=0, threads=threads),
+        1 + (adata.n_obs < 50_000),
+    )
     row = {
         "cells": adata.n_obs,
         "genes": len(markers),
         "seconds": seconds,
         "peak_gb": peak_gigabytes(),
     }
-    if adata.n_obs <= _MOST_DENSE_CELLS:
+    if small:
         with threadpool_limits(threads):
             dense, peer = timed(lambda: dense_lmd_profiles(graph, adata[:, markers.index].X))
         error = np.abs(dense.sum(axis=1) - markers["score"]).max()
-        row |= {"dense_seconds": peer, "times_faster": peer / seconds, "largest_error": error}
-    return row
+        return row | {"dense_seconds": peer, "times_faster": peer / seconds, "largest_error": error}
+    few = profiles.iloc[np.linspace(0, len(profiles) - 1, 4).astype(int), :_CHECKED_TIMES]
+    plain = sparse_lmd_profiles(graph, adata[:, few.index].X.toarray(), few.shape[1])
+    return row | {
+        "largest_error": np.abs(plain - few.to_numpy()).sum(axis=1).max(),
+        "log2_last_time": np.log2(profiles.columns[-1]),
+        "log2_last_time_tight": np.log2(mixing_time(graph, threads)),
+    }
 
 
 def _transport_problem(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -77,6 +95,10 @@ def time_transport(path: Path, threads: int) -> dict[str, float]:
     transport.distances(pairs[:2])
     pot_distances(expression, cost, pairs[:2])
     exact, peer = timed(lambda: pot_distances(expression, cost, pairs[sample]))
+    few = pairs[sample[:_PACKAGE_PAIRS]]
+    gene_trajectory_distances(expression, cost, few[:1])
+    _, start_up = timed(lambda: gene_trajectory_distances(expression, cost, few[:1]))
+    _, package = timed(lambda: gene_trajectory_distances(expression, cost, few))
     ours, seconds = timed(lambda: transport.distances(pairs, 1))
     _, together = timed(lambda: transport.distances(pairs, threads))
     return {
@@ -84,9 +106,34 @@ def time_transport(path: Path, threads: int) -> dict[str, float]:
         "us_per_pair": 1e6 * seconds / len(pairs),
         "pot_us_per_pair": 1e6 * peer / len(sample),
         "times_faster": peer / len(sample) / (seconds / len(pairs)),
+        "gene_trajectory_us_per_pair": 1e6 * (package - start_up) / (len(few) - 1),
         "thread_gain": seconds / together,
         "largest_error": np.abs(ours[sample] / exact - 1).max(),
     }
+
+
+def time_stages(path: Path, threads: int) -> pd.DataFrame:
+    """Each stage's wall time, and the share of its work that is outside the thread pools."""
+    rows = {}
+
+    def stage(name: str, work: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
+        serial, whole = time.thread_time(), time.process_time()
+        result, seconds = timed(lambda: work(*args, **kwargs))
+        share = (time.thread_time() - serial) / (time.process_time() - whole)
+        rows[name] = {"seconds": seconds, "serial_share": share, "peak_gb_so_far": peak_gigabytes()}
+        return result
+
+    adata = stage(
+        "preprocess", lg.preprocess, stage("read", lg.read, path), copy=False, threads=threads
+    )
+    graph = stage("cell graph", lg.cell_graph, adata, threads=threads)
+    stage("score alone", lg.lmd, adata, graph=graph, permutations=0, threads=threads)
+    markers = stage("score and null", lg.lmd, adata, graph=graph, threads=threads)
+    modules = stage("modules", lg.find_modules, adata, markers, top=1000, threads=threads)
+    stage("activity", lg.module_activity, adata, modules, threads=threads)
+    stage("layout", lg.cell_layout, adata, threads=threads)
+    stage("cell cost", cell_cost, adata, DicoloSettings(), threads=threads)
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("stage")
 
 
 def time_modules(path: Path, threads: int) -> dict[str, float]:
@@ -106,15 +153,20 @@ def time_modules(path: Path, threads: int) -> dict[str, float]:
     }
 
 
-STAGES = {"lmd": time_lmd, "modules": time_modules, "transport": time_transport}
+MEASURES: dict[str, Callable[[Path, int], Any]] = {
+    "lmd": time_lmd,
+    "modules": time_modules,
+    "transport": time_transport,
+    "stages": time_stages,
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Print a row of measurements for each input."""
+    """Print the measurements of each input."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("stage", choices=STAGES)
+    parser.add_argument("stage", choices=MEASURES)
     parser.add_argument(
         "inputs",
         nargs="+",
@@ -124,8 +176,13 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--threads", type=int, help="default: all cores")
     options = parser.parse_args(arguments)
     threads = thread_count(options.threads)
-    rows = {path.stem: STAGES[options.stage](path, threads) for path in options.inputs}
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("input")
+    rows = [(path.stem, MEASURES[options.stage](path, threads)) for path in options.inputs]
+    if options.stage == "stages":
+        table = pd.concat(
+            [own for _, own in rows], keys=[name for name, _ in rows], names=["input"]
+        )
+    else:
+        table = pd.DataFrame.from_dict(dict(rows), orient="index").rename_axis("input")
     print(table.to_csv(sep="\t", float_format="%.3g"), end="")
 
 

@@ -44,7 +44,7 @@ class Evidence:
     ) -> None:
         self.detected, self.genes, self.depth = detected, genes, depth / depth.mean()
         self.points, self.held_out = points, held_out
-        finding = np.count_nonzero(~held_out)
+        finding = int(np.count_nonzero(~held_out))
         step = 1 + finding // 4000
         self._typical_depths = np.sort(self.depth[~held_out])[step // 2 :: step]
         count = min(int(np.clip(finding // 25, 10, 100)), finding - 1)

@@ -185,9 +185,8 @@ def enrichment(table: pd.DataFrame) -> Figure:
     hits = top_terms(table)
     if hits.empty:
         return notice("No gene set is enriched at q < 0.05")
-    figure, axes = _grid_axes(
-        *(pd.Index(hits[name].unique()) for name in ("term", "module")), longest=60
-    )
+    terms, modules = (pd.Index(hits[name].unique()) for name in ("term", "module"))
+    figure, axes = _grid_axes(terms, modules, longest=60)
     _colour_bar(figure, axes, draw_terms(axes, hits), "-log10 q")
     return figure
 

@@ -103,12 +103,15 @@ def in_subset(raw: AnnData, subset: Subset, *, may_be_empty: bool = False) -> np
     """Which cells are in `subset`. One sample of many may well have none."""
     keep = np.ones(raw.n_obs, bool)
     remedy = "Lower `above`."
-    if subset.column:
-        labels = labels_of(raw.obs, subset.column)
-        keep &= labels.isin(subset.values).to_numpy()
-        if absent := sorted(set(subset.values) - set(labels)):
+    for column, wanted in [
+        *([(subset.column, subset.values)] if subset.column else []),
+        *subset.also.items(),
+    ]:
+        labels = labels_of(raw.obs, column)
+        keep &= labels.isin(wanted).to_numpy()
+        if absent := sorted(set(wanted) - set(labels)):
             nearest = suggestion(absent[0], labels.dropna().unique())
-            remedy = f"No cell has {listing(absent)} in column '{subset.column}'. {nearest}"
+            remedy = f"No cell has {listing(absent)} in column '{column}'. {nearest}"
             log.warning(remedy)
     if subset.gene:
         if subset.gene not in raw.var_names:

@@ -46,7 +46,7 @@ def _commented(settings: type[Settings], indent: str = "") -> Iterator[str]:
     for name, field in settings.model_fields.items():
         if not indent and name in _WRITTEN_ABOVE:
             continue
-        if (section := section_of(field.annotation)) and section is field.annotation:
+        if (section := section_of(field.annotation)) is not None and field.default_factory:
             yield from ("", f"{name}:", *_commented(section, "  "))
         else:
             meaning = " ".join((field.description or "").split())

@@ -113,7 +113,8 @@ class Methods:
     def _contrasts(self) -> list[str]:
         settings = self._config.dicolo
         screen = (
-            f" and a shortlist screened from its {settings.screened_genes:,} most localized genes"
+            f" and a shortlist screened from its {settings.screened_genes:,} most localized genes "
+            "and from a scan of neighbourhoods"
         )
         places = f"up to {settings.metacells:,} metacells" if settings.metacells else "single cells"
         sentences = [
@@ -131,7 +132,7 @@ class Methods:
             sentences.append(
                 f"Modules were tested on a held-out {settings.holdout:.0%} of each sample's cells "
                 "at matched depth, "
-                "with Benjamini-Hochberg correction over both directions, and across donors by a "
+                "with weighted Benjamini-Hochberg correction over both directions, and across donors by a "
                 "permutation test where there were replicates."
             )
         return sentences

@@ -87,8 +87,8 @@ def _paint_labels(axes: Axes, cells: pd.DataFrame, title: str, colors: dict[str,
             borderaxespad=0,
         )
     else:
-        for name, centre in cells.groupby("label")[["x", "y"]].median().iterrows():
-            axes.text(*centre, shortened(name, 14), size=5, ha="center", clip_on=True)
+        for name, (x, y) in cells.groupby("label")[["x", "y"]].median().iterrows():
+            axes.text(x, y, shortened(name, 14), size=5, ha="center", clip_on=True)
     axes.set_title(shortened(title, 30))
     frame(axes)
 
@@ -115,7 +115,7 @@ def maps(title: str, table: pd.DataFrame, scale: str = "module activity") -> Par
                     paint_cells(
                         axes, cells[["x", "y"]].to_numpy(), cells["value"].to_numpy(), name, side
                     )
-                axes.title.set_size(min(9, 5.5 * side))
+                axes.title.set_fontsize(min(9, 5.5 * side))
                 axes.set_ylabel("" if across else shortened(row, int(16 * side)), size=8)
         if "value" in table:
             add_scale(strip, scale, len(rows) * side)

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from localgenes.benchmark.figures._parts import cell_map, joined, maps, parts_of, stacked, terms
-from localgenes.benchmark.figures._sources import Sources
+from localgenes.benchmark.figures._sources import Modules, Sources
 from localgenes.differential.pipeline import dicolo
 from localgenes.graph.layout import cell_layout
 from localgenes.modules.activity import gene_sets_of
@@ -24,7 +24,8 @@ def table(sources: Sources) -> pd.DataFrame:
     xy = cell_layout(both, seed=seed, threads=threads).to_numpy()
     first, second = (study.adata for study in studies.values())
     result = dicolo(first, second, seed=seed, threads=threads, **sources.dicolo)
-    modules, titles = {}, {}
+    modules: Modules = {}
+    titles = {}
     for name, own in zip(studies, (result, result.reverse), strict=True):
         shown = (
             own.modules[own.modules["significant"]] if "significant" in own.modules else own.modules

@@ -7,22 +7,24 @@ from scipy.stats import rankdata
 
 from localgenes.benchmark.datasets import Prepared
 from localgenes.matrices import gene_sums, with_values
+from localgenes.preprocessing.normalize import depth_of
 
 LABEL = "SCMarker (our implementation)"
-_FEWEST, _ON, _BANDWIDTH, _NEIGHBORS, _LEAST_COUNT = 10, 2, 0.5, 300, 30  # the LMD paper's
+_FEWEST, _ON, _NEIGHBORS, _LEAST_COUNT = 10, 2, 300, 30
+_DEPTH_OF_READS = 100_000  # cells this deep were not counted by UMI
 _GRID = 512
 # Stands for the original's list of human ribosomal and mitochondrial genes and their pseudogenes.
 _EXCLUDED = r"MT-.+|MTRNR2L\d+|M?RP[LS]\d+[ALXY]?\d?(P\d+)?|RPLP\d|RPSA"
 
 
-def count_peaks(values: sparse.csr_matrix) -> np.ndarray:
+def count_peaks(values: sparse.csr_matrix, bandwidth: float) -> np.ndarray:
     """Per gene, the modes of a Gaussian kernel density of its non-zero values."""
-    grid = np.linspace(-3 * _BANDWIDTH, values.data.max() + 3 * _BANDWIDTH, _GRID)
+    grid = np.linspace(-3 * bandwidth, values.data.max() + 3 * bandwidth, _GRID)
     bins = np.rint((values.data - grid[0]) / (grid[1] - grid[0])).astype(int)
     counts = sparse.csr_matrix(
         (np.ones(values.nnz), (values.indices, bins)), (values.shape[1], _GRID)
     )
-    density = counts @ np.exp(-(((grid - grid[:, None]) / _BANDWIDTH) ** 2) / 2)
+    density = counts @ np.exp(-(((grid - grid[:, None]) / bandwidth) ** 2) / 2)
     return ((density[:, 1:-1] >= density[:, :-2]) & (density[:, 1:-1] > density[:, 2:])).sum(axis=1)
 
 
@@ -35,9 +37,13 @@ def _has_mutual_neighbor(counts: np.ndarray) -> np.ndarray:
 def rank(data: Prepared) -> pd.Series:
     values = data.tested.X[np.diff(data.tested.X.indptr) > _FEWEST]
     on = with_values(values, (values.data >= _ON).astype(np.float32))
+    # Its authors advise a width of 1 for UMI counts, and 2 otherwise.
+    width = 2 if np.median(depth_of(data.tested)) > _DEPTH_OF_READS else 1
     cells = gene_sums(on).values
     # A gene that is on in too few cells to have a neighbour cannot displace another's either.
-    kept = (cells > _LEAST_COUNT) & (cells < 0.8 * on.shape[0]) & (count_peaks(values) > 1)
+    kept = (
+        (cells > _LEAST_COUNT) & (cells < 0.8 * on.shape[0]) & (count_peaks(values, width / 4) > 1)
+    )
     kept &= ~data.genes.str.fullmatch(_EXCLUDED)
     together = (on[:, kept].T @ on[:, kept]).toarray()
     found = _has_mutual_neighbor(cells[kept] - together) | _has_mutual_neighbor(together)
