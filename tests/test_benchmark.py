@@ -89,10 +89,16 @@ def test_a_data_set_loses_its_tiny_types_and_gets_the_fold_change_standard_alone
 
 
 # MarcoPolo takes the best of three ranks, so its criteria's first 30 genes interleave.
-@pytest.mark.parametrize(("method", "first"), [(semitones, 30), (marcopolo, 90), (scmarker, 30)])
+@pytest.mark.parametrize(("method", "first"), [(semitones, 30), (marcopolo, 90)])
 def test_our_competitors_put_the_known_markers_first(three_types, method, first):
     assert set(best(ranks_of(method.rank(three_types), three_types.genes), first)) >= set(MARKERS)
     assert "our implementation" in method.LABEL
+
+
+def test_scmarkers_set_is_the_known_markers_and_little_else(three_types):
+    found = scmarker.rank(three_types).index
+    assert set(found) >= set(MARKERS)
+    assert len(found) < 0.05 * len(three_types.genes)
 
 
 def test_semitones_spreads_its_references_over_the_types(three_types):

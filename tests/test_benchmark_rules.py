@@ -193,7 +193,7 @@ def test_the_papers_kinds_of_file_are_prepared_with_their_settings(served, tmp_p
     papers = yaml.safe_load((ROOT / "config/papers.yaml").read_text())["benchmark"]["datasets"]
     changes = {
         "marrow_facs": {"url": f"{url}/13092380", "labels": "res.1"},
-        "human_marrow": {"url": f"{url}/a.rds", "metadata": "labels.tsv"},
+        "human_marrow": {"url": f"{url}/a.rds", "metadata": "labels.tsv", "min_gene_cells": 20},
         "pbmc10k_monocytes": {"url": f"{url}/a.h5", "subset": None},
     }
     targets = [f"results/benchmark/datasets/{name}/prepared.h5ad" for name in changes]
@@ -205,7 +205,7 @@ def test_the_papers_kinds_of_file_are_prepared_with_their_settings(served, tmp_p
     marrow, azimuth, tenx = (read_h5ad(tmp_path / path, "X", "obsm") for path in targets)
     np.testing.assert_array_equal(marrow.obsm["X_pca"], marrow.obsm["X_pca_input"][:, :20])
     assert azimuth.obs["localgenes_label"].value_counts().to_dict() == {"B": 150, "T": 150}
-    assert azimuth.X.getnnz(axis=0).min() == 5
+    assert azimuth.X.getnnz(axis=0).min() == 20
     assert tenx.shape == (1107, 507)
 
 

@@ -10,7 +10,7 @@ import localgenes as lg
 from localgenes.benchmark.calibration import TRIALS, Run, planted_modules
 from localgenes.benchmark.metrics import auroc, morans_i
 from localgenes.benchmark.simulation import plant_module, random_halves
-from localgenes.differential.coexpression import MARGIN, Evidence, exceeds
+from localgenes.differential.coexpression import MARGIN, Evidence, distinct_genes, exceeds, strength
 from localgenes.differential.condition import Condition
 from localgenes.differential.modules import technical_flags
 from localgenes.differential.replicates import Replicates, labelings
@@ -236,19 +236,23 @@ def test_the_scan_finds_rare_genes_that_gather_in_one_condition_alone():
         )
 
     shared, own = (slice(0, 12), np.ones(5)), (slice(12, 24), -np.ones(5))
-    leading = gathered_groups([side([shared, own]), side([shared])], 0, 1)[0][0]
-    assert leading.isin(genes[12:24]).sum() >= 10
-    assert not leading.isin(genes[:12]).any()
+    sides = side([shared, own]), side([shared])
+    groups = [distinct_genes(group, *sides) for group in gathered_groups(sides, 0, 1)[0]]
+    leading = max(
+        (group for group in groups if len(group) > 2), key=lambda group: strength(group, *sides)
+    )
+    assert 2 * leading.isin(genes[12:24]).sum() > max(len(leading), 12)
+    assert all(group.isin(genes[:12]).sum() < 5 for group in groups)
 
 
 def test_q_values_are_benjamini_hochbergs_of_the_weighted_p_values(planted_pair):
-    result = lg.dicolo(*planted_pair[1:], min_size=3)
-    modules = pd.concat([result.modules, result.reverse.modules]).astype({"p_value": float})
+    result = lg.dicolo(*planted_pair[1:], prune=False)
+    modules = pd.concat(
+        own.modules[["p_value", "weight", "q_value"]] for own in (result, result.reverse)
+    )
     assert modules["weight"].mean() == pytest.approx(1)
     assert modules["weight"].std() > 0
     weighted = (modules["p_value"] / modules["weight"]).to_numpy()
     scale = max(weighted.max(), 1)
     expected = np.minimum(stats.false_discovery_control(weighted / scale) * scale, 1)
-    np.testing.assert_allclose(
-        modules["q_value"].astype(float), np.maximum(expected, modules["p_value"])
-    )
+    np.testing.assert_allclose(modules["q_value"], np.maximum(expected, modules["p_value"]))

@@ -12,7 +12,7 @@ from localgenes.errors import InputError
 from localgenes.parallel import for_each, in_threads, spans
 from localgenes.simd import LANES, load, padded, splat, store
 
-_ENTRIES_PER_PART = 2**21
+_ENTRIES_PER_PART, _MOST_PARTS = 2**21, 128
 
 
 def sparsified(dense: np.ndarray, dtype: type = np.float32) -> sparse.csr_matrix:
@@ -131,7 +131,8 @@ def cell_totals(matrix: sparse.csr_matrix, threads: int | None = 1) -> np.ndarra
 
 def row_parts(matrix: sparse.csr_matrix) -> list[slice]:
     """Runs of rows, each a worthwhile piece of work for a thread."""
-    return spans(matrix.shape[0], max(_ENTRIES_PER_PART * matrix.shape[0] // (matrix.nnz + 1), 1))
+    parts = min(1 + matrix.nnz // _ENTRIES_PER_PART, _MOST_PARTS)
+    return spans(matrix.shape[0], max(-(-matrix.shape[0] // parts), 1))
 
 
 def _starts(matrix: sparse.csr_matrix, rows: slice) -> np.ndarray:

@@ -67,7 +67,7 @@ class Evidence:
             rate += (share - 1 + missed.mean(axis=0)) / np.maximum(
                 (depth * missed).mean(axis=0), 1e-6
             )
-        residuals = seen - 1 + np.exp(-self.depth[:, None] * rate)
+        residuals = seen + np.expm1(-self.depth[:, None] * rate)
         spread = np.sqrt(np.maximum((residuals[finding] ** 2).mean(axis=0), 1e-12))
         return residuals * (found == share) / spread
 

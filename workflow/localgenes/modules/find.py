@@ -1,7 +1,7 @@
 """LMD's modules: selected genes that are expressed in the same cells."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,9 +54,18 @@ def jaccard_distances(
         values = values[drawn] * root[:, None]
         return values.T @ values, root @ values
 
-    products, totals = np.zeros(()), np.zeros(())
-    for part, part_totals in in_threads(moments, spans(cells, _CELLS_PER_BLOCK), threads):
-        products, totals = products + part, totals + part_totals
+    def summed(parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+        products, totals = np.zeros(()), np.zeros(())
+        for part, part_totals in parts:
+            products, totals = products + part, totals + part_totals
+        return products, totals
+
+    # Each thread sums some blocks itself, so that little is left to add in turn.
+    blocks = spans(cells, _CELLS_PER_BLOCK)
+    runs = spans(len(blocks), 1 + len(blocks) // 32)
+    products, totals = summed(
+        in_threads(lambda run: summed(map(moments, blocks[run])), runs, threads, ahead=1)
+    )
     totals[totals == 0] = 1
     products /= totals * totals[:, None]
     distances = np.clip(1 - jaccard_index(products, products.diagonal(), products.diagonal()), 0, 1)
