@@ -134,11 +134,12 @@ def six_modules(
     sizes = [genes for genes, _, _ in _SIX_MODULES.values()]
     drawn = np.split(_draw_genes(first, second, sum(sizes), rng).to_numpy(), np.cumsum(sizes)[:-1])
     modules = dict(zip(_SIX_MODULES, map(pd.Index, drawn), strict=True))
-    # Each core is the farthest from those before it, so that the neighbourhoods are apart.
-    apart = np.linalg.norm(points - points[rng.integers(len(points))], axis=1)
+    taken = np.zeros(len(points), int)
     for name, (_, share, sides) in _SIX_MODULES.items():
-        core = points[apart.argmax()]
-        apart = np.minimum(apart, np.linalg.norm(points - core, axis=1))
+        # Of some random cores, the one whose neighbourhood overlaps the earlier ones least.
+        cores = points[rng.integers(len(points), size=200)]
+        core = min(cores, key=lambda core: taken @ _around(points, core, share))
+        taken += _around(points, core, share)
         for side in sides:
             inside = _around(by_condition[side], core, share)
             conditions[side] = _with_module(conditions[side], modules[name], inside, 0.4, 0.9, rng)

@@ -1,5 +1,6 @@
 """What the figures share: lettered parts, and rows of maps of the cells."""
 
+import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -64,7 +65,7 @@ def scaled(values: np.ndarray) -> np.ndarray:
     return values / np.quantile(values[values > 0], 0.99) if values.any() else values
 
 
-def _paint_labels(axes: Axes, cells: pd.DataFrame, title: str, colors: dict[str, Any]) -> None:
+def _paint_labels(axes: Axes, cells: pd.DataFrame, colors: dict[str, Any]) -> None:
     size = np.clip(2500 / len(cells), 0.6, 9)
     shuffled = cells.sample(frac=1, random_state=0)
     axes.scatter(
@@ -89,7 +90,6 @@ def _paint_labels(axes: Axes, cells: pd.DataFrame, title: str, colors: dict[str,
     else:
         for name, (x, y) in cells.groupby("label")[["x", "y"]].median().iterrows():
             axes.text(x, y, shortened(name, 14), size=5, ha="center", clip_on=True)
-    axes.set_title(shortened(title, 30))
     frame(axes)
 
 
@@ -110,17 +110,19 @@ def maps(title: str, table: pd.DataFrame, scale: str = "module activity") -> Par
             for across, (name, cells) in enumerate(panels):
                 axes = strip.add_subplot(grid[down, across])
                 if names and cells["label"].notna().any():
-                    _paint_labels(axes, cells, name, colors)
+                    _paint_labels(axes, cells, colors)
                 else:
                     paint_cells(
                         axes, cells[["x", "y"]].to_numpy(), cells["value"].to_numpy(), name, side
                     )
-                axes.title.set_fontsize(min(9, 5.5 * side))
+                axes.set_title(
+                    textwrap.fill(name, max(int(11 * side), 20)), size=min(9, 5.2 * side)
+                )
                 axes.set_ylabel("" if across else shortened(row, int(16 * side)), size=8)
         if "value" in table:
             add_scale(strip, scale, len(rows) * side)
 
-    return Part(title, len(rows) * side, draw)
+    return Part(title, len(rows) * (side + 0.15), draw)
 
 
 def terms(title: str, table: pd.DataFrame) -> Part:

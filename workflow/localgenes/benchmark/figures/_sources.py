@@ -20,6 +20,7 @@ from localgenes.multiple_testing import SIGNIFICANT
 from localgenes.preprocessing.normalize import counts_of
 
 Modules = dict[Any, list[str]]
+_ALIKE = 0.2
 
 
 class Study(Prepared):
@@ -62,21 +63,26 @@ class Study(Prepared):
         """The modules whose activity correlates best with some values of the cells."""
         varied = self.own_activity.loc[:, self.own_activity.std() > 0]
         alike = varied.corrwith(pd.Series(values, varied.index)).nlargest(count)
-        return {number: self.modules[number] for number in alike.index[alike > 0]}
+        return {
+            number: self.modules[number]
+            for number in alike.index[alike >= min(_ALIKE, alike.max())]
+        }
 
     @cached_property
     def cycle_modules(self) -> Modules:
         return self.modules_like(self.cycle[["S_score", "G2M_score"]].max(axis=1).to_numpy(), 3)
 
     def marker_genes(self, given: list[str], count: int) -> list[str]:
-        """`given`, then the best gene of each module that is active apart from those before."""
+        """`given`, then modules' best genes: those that most modules follow, and unlike each other."""
+        leaders = [members[0] for members in self.modules.values()]
+        leaders.sort(key=lambda gene: -len(self.modules_like(self.expression(gene), 4)))
         genes = list(given)
-        for number, members in self.modules.items():
-            own = self.own_activity[number]
-            if len(genes) < count and all(
-                np.corrcoef(own, self.expression(gene))[0, 1] < 0.1 for gene in genes
+        for leader in leaders:
+            if all(
+                np.corrcoef(self.expression(leader), self.expression(gene))[0, 1] < 0
+                for gene in genes
             ):
-                genes.append(members[0])
+                genes.append(leader)
         return genes[:count]
 
     def maps(

@@ -57,7 +57,7 @@ def draw(table: pd.DataFrame) -> Figure:
     cases = table.groupby(["dataset", "arm"], sort=False)
     return stacked(
         [
-            _scenario(f"{name}, {arm} (mean and standard error of {runs})", rows, labels)
+            _scenario(f"{name}, {arm} (mean and standard error, {runs} repeats)", rows, labels)
             for (name, arm), rows in cases
         ]
     )

@@ -10,7 +10,6 @@ from localgenes.graph.layout import cell_layout
 from localgenes.modules.activity import gene_sets_of
 from localgenes.plotting.style import (
     plot,
-    shortened,
 )
 from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool
 from localgenes.preprocessing.pipeline import preprocess
@@ -33,9 +32,7 @@ def table(sources: Sources) -> pd.DataFrame:
         for number in shown.index[:_MODULES_PER_CONDITION]:
             key = len(modules) + 1
             modules[key] = gene_sets_of(own.genes)[number]
-            titles[f"module {key}: {modules[key][0]}"] = (
-                f"{key}, of {shortened(name, 10)}: {modules[key][0]}"
-            )
+            titles[f"module {key}: {modules[key][0]}"] = f"module {key} ({name}): {modules[key][0]}"
     rows = pd.concat(
         study.maps(name, ("cell type", study.labels), modules) for name, study in studies.items()
     )

@@ -55,7 +55,7 @@ def draw(table: pd.DataFrame) -> Figure:
                 axes.plot(
                     line["value"],
                     line["jaccard"],
-                    "o--" if number % 2 else "o-",
+                    "o" if number % 2 else "s",
                     color=color,
                     label=": ".join(keys),
                 )

@@ -33,14 +33,17 @@ def table(sources: Sources) -> pd.DataFrame:
         both = pd.DataFrame({"lmd_rank": ranks["lmd"], "other_rank": ranks[method]})
         pairs.append(both.reset_index().assign(method=labels[method]))
         for row, (high, low) in {
-            "high in LMD alone": both,
-            "high in the other alone": both.iloc[:, ::-1],
+            "LMD alone": both,
+            "the other alone": both.iloc[:, ::-1],
         }.items():
             if (alone := (both[high] <= _HIGH) & (both[low] > _LOW)).any():
                 gene = both.loc[alone, high].idxmin()
                 shown.append(
                     cell_map(
-                        row, f"{gene} ({method})", study.layout, scaled(study.expression(gene))
+                        row,
+                        f"{gene}; {labels[method]}",
+                        study.layout,
+                        scaled(study.expression(gene)),
                     )
                 )
     return joined({"A": pd.concat(pairs)} | ({"B": pd.concat(shown)} if shown else {}))

@@ -1,5 +1,6 @@
 """LMD's Figure 6A: the module most specific to the first sample, with and without the cell cycle."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -15,13 +16,11 @@ from localgenes.preprocessing.pipeline import preprocess
 def table(sources: Sources) -> pd.DataFrame:
     own, second, *_ = sources.studies.values()
     here, there = (
-        locate_modules(study.adata, own.modules, study.activity(own.modules))[
-            ["neighbor_agreement", "detection"]
-        ]
-        .fillna(0)
-        .prod(axis=1)
+        locate_modules(study.adata, own.modules, study.activity(own.modules)).fillna(0)
         for study in (own, second)
     )
+    drop = (here["detection"] - there["detection"]) * np.sqrt(here["active_share"])
+    specific = drop + 2 * (here["localized"] & ~there["localized"] & (here["active_share"] > 0.02))
     rows = []
     for name, study in sources.studies.items():
         xy, phase = study.layout, study.cycle["phase"]
@@ -31,7 +30,7 @@ def table(sources: Sources) -> pd.DataFrame:
         without = cell_layout(regressed, seed=study.seed, threads=study.threads).to_numpy()
         for suffix, places in (("", xy), (", cycle regressed", without)):
             rows.append(cell_map(name, f"phase{suffix}", places, label=phase))
-            for number in (here - there).nlargest(1).index:
+            for number in specific.nlargest(1).index:
                 activity = study.activity({number: own.modules[number]})[number]
                 counts = phase[activity > ACTIVE].value_counts(sort=False)
                 active = "active: " + ", ".join(
@@ -53,7 +52,7 @@ def draw(table: pd.DataFrame) -> Figure:
     return stacked(
         [
             maps(
-                "A  The module that is most localized in the first sample and least in the second",
+                "A  The module most specific to the first sample",
                 table,
             )
         ]
