@@ -9,12 +9,12 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import localgenes as lg
-from localgenes.matrices import times_dense
 from localgenes.modules.alra import Denoised, choose_rank, low_rank_factors
 from localgenes.modules.find import group_genes, jaccard_distances
 from localgenes.modules.treecut import cut_tree, members_of
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import CYCLE_GENES
+from localgenes.products import times_dense
 from localgenes.settings import ModuleSettings
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 
 import localgenes as lg
-from localgenes import matrices
+from localgenes import matrices, products, slices
 from localgenes.benchmark.atlas import simulated_atlas
 from localgenes.benchmark.plain import mixing_time, sparse_lmd_profiles
 from localgenes.graph import chebyshev
@@ -59,16 +59,17 @@ def test_threaded_sparse_operations_equal_scipys(seed, cells, genes, width):
     matrix = sparse.random(cells, genes, 0.3, "csr", np.float32, rng)
     chosen, dense = rng.permutation(genes)[: 1 + genes // 2], rng.normal(size=(genes, width))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(matrices, "_ENTRIES_PER_PART", 30)
-        for part in (matrices.gene_columns, matrices.some_genes):
+        for module in (matrices, slices):
+            patch.setattr(module, "ENTRIES_PER_PART", 30)
+        for part in (slices.gene_columns, slices.some_genes):
             np.testing.assert_array_equal(
                 part(matrix, chosen, 2).toarray(), matrix.toarray()[:, chosen]
             )
         np.testing.assert_allclose(
-            matrices.gram_times(matrix, dense, 2), matrix.T @ (matrix @ dense), atol=1e-4
+            products.gram_times(matrix, dense, 2), matrix.T @ (matrix @ dense), atol=1e-4
         )
         np.testing.assert_allclose(
-            matrices.times_dense(matrix, dense, 2), matrix @ dense, atol=1e-5
+            products.times_dense(matrix, dense, 2), matrix @ dense, atol=1e-5
         )
         np.testing.assert_allclose(
             matrices.gene_sums(matrix, threads=2).values, matrix.sum(axis=0).A1, atol=1e-5
@@ -96,12 +97,12 @@ def test_kernels_reach_entries_past_two_to_the_31(tmp_path, blood):
     dense, genes = np.random.default_rng(0).normal(size=(small.shape[1], 3)), np.arange(0, 700, 7)
     np.testing.assert_array_equal(matrices.cell_totals(matrix), matrices.cell_totals(small))
     np.testing.assert_array_equal(
-        matrices.times_dense(matrix, dense, 1), matrices.times_dense(small, dense, 1)
+        products.times_dense(matrix, dense, 1), products.times_dense(small, dense, 1)
     )
     np.testing.assert_allclose(
-        matrices.gram_times(matrix, dense, 1), matrices.gram_times(small, dense, 1), atol=0.05
+        products.gram_times(matrix, dense, 1), products.gram_times(small, dense, 1), atol=0.05
     )
-    for part in (matrices.gene_columns, matrices.some_genes):
+    for part in (slices.gene_columns, slices.some_genes):
         assert (part(matrix, genes, 1) != small[:, genes]).nnz == 0
 
 

@@ -10,8 +10,9 @@ import localgenes as lg
 from localgenes.benchmark.calibration import TRIALS, Run, planted_modules
 from localgenes.benchmark.metrics import auroc, morans_i
 from localgenes.benchmark.simulation import plant_module, random_halves
-from localgenes.differential.coexpression import MARGIN, Evidence, distinct_genes, exceeds, strength
+from localgenes.differential.coexpression import Evidence, distinct_genes, strength
 from localgenes.differential.condition import Condition
+from localgenes.differential.margin import MARGIN, exceeds
 from localgenes.differential.modules import technical_flags
 from localgenes.differential.replicates import Replicates, labelings
 from localgenes.differential.scan import gathered_groups

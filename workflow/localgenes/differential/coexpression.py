@@ -11,19 +11,17 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse, special
+from scipy import sparse
 
 from localgenes.differential.condition import Condition
+from localgenes.differential.margin import MARGIN, exceeds
+from localgenes.differential.thinning import counts_and_depth, thinned_to
 from localgenes.graph.neighbors import nearest_neighbors
-from localgenes.matrices import cell_totals, gene_columns, some_genes, times_dense, with_values
-from localgenes.parallel import for_each, spans
-from localgenes.preprocessing.normalize import counts_of, depth_of
+from localgenes.products import times_dense
 from localgenes.settings import EmbeddingSettings
+from localgenes.slices import gene_columns, some_genes
 from localgenes.transport.cost import coordinates
 
-# Batches change how well genes are captured, and so how well they correlate. A
-# difference must exceed this factor to count.
-MARGIN = 1.5
 CHANCE_Z = 3.5  # among thousands of genes, a few reach this in any region
 _SHARES_OF_CELLS = (0.04, 0.1, 0.2)
 _PRUNING_ROUNDS = 2
@@ -146,43 +144,6 @@ def distinct_genes(genes: pd.Index, own: Evidence, other: Evidence) -> pd.Index:
     return genes
 
 
-def _counts_and_depth(condition: Condition) -> tuple[sparse.csr_matrix, np.ndarray]:
-    counts = counts_of(condition.adata)
-    if "counts" in condition.adata.layers and counts.data.min(initial=1) == 1:
-        return counts, np.maximum(depth_of(condition.adata), 1)
-    # Normalized values: a cell's least one stands for a single count.
-    sizes = np.diff(counts.indptr)
-    units = np.minimum.reduceat(counts.data, counts.indptr[:-1][sizes > 0]).repeat(sizes[sizes > 0])
-    counts = with_values(counts, counts.data / units)
-    return counts, np.maximum(cell_totals(counts), 1)
-
-
-def _thinned(
-    counts: sparse.csr_matrix,
-    depth: np.ndarray,
-    other_depth: np.ndarray,
-    seed: int,
-    threads: int | None,
-) -> tuple[sparse.csr_matrix, np.ndarray]:
-    """What each cell detects, and its depth, once no quantile of depth is above the other's."""
-    quantile = (np.argsort(np.argsort(depth, kind="stable")) + 0.5) / len(depth)
-    ceiling = np.interp(
-        quantile, (np.arange(len(other_depth)) + 0.5) / len(other_depth), np.sort(other_depth)
-    )
-    kept = np.minimum(ceiling / depth, 1)
-    survives = np.empty(counts.nnz, np.uint8)
-
-    def thin(cells: slice) -> None:
-        starts = counts.indptr[cells.start : cells.stop + 1]
-        entries = slice(starts[0], starts[-1])
-        lost = (1 - kept[cells].repeat(np.diff(starts))) ** counts.data[entries]
-        stream = np.random.PCG64([seed, 1]).advance(int(starts[0]))
-        survives[entries] = np.random.Generator(stream).random(len(lost)) >= lost
-
-    for_each(thin, spans(len(depth), 1024), threads)
-    return with_values(counts, survives), depth * kept
-
-
 def matched_evidence(
     conditions: Sequence[Condition],
     genes: pd.Index,
@@ -190,48 +151,15 @@ def matched_evidence(
     threads: int | None,
 ) -> list[Evidence]:
     """The two conditions at equal depth, for modules of `genes`."""
-    counted = [_counts_and_depth(condition) for condition in conditions]
+    counted = [counts_and_depth(condition) for condition in conditions]
 
     def evidence(side: int) -> Evidence:
         own, (counts, depth) = conditions[side], counted[side]
         counts = some_genes(counts, own.adata.var_names.get_indexer(genes), threads)
         counts.sort_indices()
-        detected, depth = _thinned(counts, depth, counted[1 - side][1], own.seed, threads)
+        detected, depth = thinned_to(counts, depth, counted[1 - side][1], own.seed, threads)
         by_gene = gene_columns(detected, np.arange(len(genes)), threads).T
         points = coordinates(own.adata, settings)
         return Evidence(by_gene, genes, depth, points, own.held_out, threads)
 
     return [evidence(0), evidence(1)]
-
-
-def exceeds(own: np.ndarray, other: np.ndarray) -> float:
-    """The p-value that the mean of `own` is above `MARGIN` times that of `other`, and above 0.
-
-    It is the permutation test of the cells' labels, by a saddlepoint approximation, which
-    stays accurate when a few cells hold all the evidence.
-    """
-    values = np.concatenate([own, MARGIN * other if other.mean() > 0 else other - other.mean()])
-    values = values - values.mean()
-    if (largest := np.abs(values).max()) < 1e-12:
-        return 1.0
-    values /= largest
-    share = len(own) / len(values)
-    observed, odds = values[: len(own)].sum(), special.logit(share)
-    z = observed / np.sqrt(share * (1 - share) * (values**2).sum())
-    if z < 0.1:
-        return float(special.ndtr(-z))
-
-    def slope(tilt: float) -> float:
-        return float(special.expit(odds + tilt * values) @ values) - observed
-
-    # Nothing is rarer than the observed labelling of the cells that carry evidence.
-    weighty = np.abs(values) > 0.1
-    floor = share ** weighty[: len(own)].sum() * (1 - share) ** weighty[len(own) :].sum()
-    if slope(1e4) <= 0:
-        return max(float(floor), 1e-300)
-    tilt = optimize.brentq(slope, 0, 1e4)
-    chance = special.expit(odds + tilt * values)
-    cumulant = np.logaddexp(np.log1p(-share), np.log(share) + tilt * values).sum()
-    w = np.sqrt(2 * (tilt * observed - cumulant))
-    v = tilt * np.sqrt((chance * (1 - chance)) @ values**2)
-    return max(float(special.ndtr(-w - np.log(v / w) / w)), float(floor), 1e-300)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from localgenes.differential.coexpression import exceeds
+from localgenes.differential.margin import exceeds
 from localgenes.multiple_testing import SIGNIFICANT
 
 ACCEPTED = ("replicated", "consistent", "no replicates")

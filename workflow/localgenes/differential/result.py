@@ -11,12 +11,12 @@ from localgenes.differential.activity import chance_of_on, scaled_scores
 from localgenes.differential.coexpression import (
     Evidence,
     distinct_genes,
-    exceeds,
     matched_evidence,
     strength,
 )
 from localgenes.differential.components import Components, compare_conditions
 from localgenes.differential.condition import Condition
+from localgenes.differential.margin import exceeds
 from localgenes.differential.modules import importance, selected_modules, technical_flags
 from localgenes.differential.replicates import ACCEPTED, Replicates
 from localgenes.matrices import gene_sums

@@ -16,13 +16,14 @@ from localgenes.graph.join import join_at_median_weight
 from localgenes.knee import knee_index
 from localgenes.markers.diffusion import Diffusion
 from localgenes.markers.null import DepthNull, Measured, graphs_without, standardize, tail_chances
-from localgenes.matrices import as_expression, gene_columns, gene_sums
+from localgenes.matrices import as_expression, gene_sums
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import in_threads, serial_blas, spans
 from localgenes.preprocessing.normalize import depth_of
 from localgenes.progress import tracked
 from localgenes.settings import LmdSettings, takes
 from localgenes.simd import LANES
+from localgenes.slices import gene_columns
 
 log = logging.getLogger(__name__)
 _ENTRIES_PER_PASS = 2**27

@@ -8,10 +8,11 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.errors import InputError, listing
-from localgenes.matrices import as_expression, gene_columns
+from localgenes.matrices import as_expression
 from localgenes.modules.mixture import count_on_calls
 from localgenes.parallel import in_threads
 from localgenes.progress import tracked
+from localgenes.slices import gene_columns
 
 log = logging.getLogger(__name__)
 GeneSets = Mapping[Hashable, Iterable[str]]

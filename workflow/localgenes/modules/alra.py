@@ -9,8 +9,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from localgenes.knee import knee_index
-from localgenes.matrices import gene_sums, gram_times, some_genes, times_dense
+from localgenes.matrices import gene_sums
 from localgenes.parallel import in_threads, spans
+from localgenes.products import gram_times, times_dense
+from localgenes.slices import some_genes
 
 log = logging.getLogger(__name__)
 _SINGULAR_VALUES, _NOISE_GAPS, _OVERSAMPLING = 100, 21, 10

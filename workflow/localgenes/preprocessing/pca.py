@@ -6,8 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from localgenes.matrices import gene_sums, oriented, row_block, with_values
+from localgenes.matrices import gene_sums, oriented, with_values
 from localgenes.parallel import in_threads, serial_blas, spans
+from localgenes.slices import row_block
 
 _MAX_Z = 10
 _CELLS_PER_BLOCK = 16_384
