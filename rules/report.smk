@@ -19,7 +19,7 @@ rule write_report:
         ENVIRONMENT
     threads: 4
     resources:
-        **resources_for("small"),
+        **resources_for("report"),
     params:
         config=CONFIG.model_dump(exclude={"benchmark"}),
         code=code("write_report"),

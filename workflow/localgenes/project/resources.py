@@ -16,14 +16,15 @@ class Need(NamedTuple):
 
 # Measured peaks and times with room to spare; docs/cluster.md has the measurements.
 NEEDS = {
-    "read": Need(1000, 4000, 10, 5),
-    "preprocess": Need(1000, 5000, 10, 10),
-    "cells": Need(1000, 1000, 10, 60),
-    "genes": Need(2000, 2500, 10, 30),
-    "contrast": Need(2500, 3000, 15, 30),
+    "read": Need(1000, 3000, 10, 2),
+    "preprocess": Need(1000, 3000, 10, 2),
+    "cells": Need(1000, 200, 10, 3),
+    "genes": Need(1500, 1400, 10, 6),
+    "contrast": Need(2000, 2500, 15, 5),
     "transport": Need(1000, 8000, 90, 3000),
     "trial": Need(4000, 40_000, 60, 3000),
-    "small": Need(1500, 2500, 10, 10),
+    "small": Need(1500, 1500, 10, 1),
+    "report": Need(2000, 0, 10, 0),
 }
 # A compressed file, or a table, takes this many times its size once it is read.
 _EXPANSION = {
