@@ -51,7 +51,11 @@ def table(sources: Sources) -> pd.DataFrame:
             rows.append(study.maps(name, ("innermost module", groups), modules))
             if study is own:
                 parts["C"] = pd.DataFrame(
-                    {"gene": gene, "label": groups.to_numpy(), "expression": own.expression(gene)}
+                    {
+                        "gene": gene,
+                        "label": groups.to_numpy(),
+                        "expression": own.expression(gene).astype(float),
+                    }
                 )
         parts["B"] = pd.concat(rows)
     return joined(parts)
