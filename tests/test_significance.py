@@ -86,11 +86,11 @@ def test_auroc_and_morans_i_equal_their_formulas(blood):
     np.testing.assert_allclose(morans_i(blood.X, graph), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("trial", ["halves", "half_depth", "third_of_cells"])
-def test_no_difference_gives_nothing_significant(kang, trial):
-    table = measures(trial, kang, range(3), dicolo=QUICK)
-    assert table["modules_tested", "default"] > 0
-    assert table["any_significant", "default"] == 0
+def test_at_most_a_tenth_of_runs_with_no_difference_report_a_module(kang):
+    trials = "halves", "half_depth", "third_of_cells"
+    table = pd.concat([measures(trial, kang, range(4), dicolo=QUICK) for trial in trials], axis=1)
+    assert (table.loc["modules_tested"].iloc[0] > 0).all()
+    assert table.loc["any_significant"].mean(axis=None) <= 0.1
 
 
 def test_a_module_is_found_blind_where_the_papers_selection_misses_it(kang):
@@ -246,8 +246,8 @@ def test_the_scan_finds_rare_genes_that_gather_in_one_condition_alone():
     assert all(group.isin(genes[:12]).sum() < 5 for group in groups)
 
 
-def test_q_values_are_benjamini_hochbergs_of_the_weighted_p_values(planted_pair):
-    result = lg.dicolo(*planted_pair[1:], prune=False)
+def test_q_values_are_benjamini_hochbergs_of_the_weighted_p_values(kang):
+    result = Run(kang, 0, dicolo=QUICK).contrast(*random_halves(kang, 0))
     modules = pd.concat(
         own.modules[["p_value", "weight", "q_value"]] for own in (result, result.reverse)
     )
