@@ -5,7 +5,6 @@ SCENARIO = f"{MEASURED}/scenarios/{{scenario}}"
 CASE = f"{SCENARIO}/{{case}}/{{repeat}}"
 COMPARISON = f"{MEASURED}/comparisons/{{comparison}}"
 PEERS = str(ROOT / "envs/benchmark.yaml")
-DICOLO_SETTINGS = CONFIG.dicolo.model_dump(exclude_defaults=True)
 SWEEPS = {name: values for name, values in BENCHMARK.robustness.sweeps if values}
 CASES = {case_name(case): case for _, _, case in BENCHMARK.differential.cases()}
 PLANTED_RUNS = [

@@ -22,7 +22,7 @@ rule run_trial:
         dataset=lambda w: CONFIG.benchmark.datasets[w.dataset].model_dump(),
         subset=lambda w: PROJECT.subset(CONFIG.benchmark.datasets[w.dataset].subset),
         databases=lambda w: CONFIG.benchmark.databases_of(w.dataset),
-        dicolo=CONFIG.dicolo.model_dump(exclude_defaults=True),
+        dicolo=DICOLO_SETTINGS,
         seed=CONFIG.seed,
         code=code("run_trial"),
     script:

@@ -37,6 +37,7 @@ ACROSS = f"{RESULTS}/across"
 PROJECTION = f"{ACROSS}/samples/{{sample}}"
 TRIAL = f"{RESULTS}/calibration/{{trial}}/{{dataset}}"
 GENE_SETS = CONFIG.enrichment.files()
+DICOLO_SETTINGS = CONFIG.dicolo.model_dump(exclude_defaults=True)
 DIRECTIONS = [
     {"contrast": name, "condition": condition}
     for name, contrast in CONFIG.contrasts.items()

@@ -34,6 +34,11 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
+def threads_each(threads: int | None, tasks: int) -> int:
+    """The threads that each of `tasks` may use while they run side by side."""
+    return max(thread_count(threads) // max(tasks, 1), 1)
+
+
 def spans(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` items that cover `length` items."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -12,14 +12,13 @@ from anndata import AnnData
 from localgenes.benchmark.metrics import normalized_auprc, ranks_of
 from localgenes.benchmark.simulation import plant_module, random_halves
 from localgenes.differential.condition import Condition
+from localgenes.differential.pipeline import gene_distances
 from localgenes.differential.result import find_differences
 from localgenes.differential.selection import select_genes
 from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool, shared_genes
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.settings import DicoloSettings
-from localgenes.transport.cost import cell_cost
-from localgenes.transport.pairs import transport_distances
 
 # Ranks the genes given, or with None those of the method's own choice.
 Ranker = Callable[[pd.Index | None], pd.Series | pd.DataFrame]
@@ -74,18 +73,9 @@ class Pair:
 
 def dicolo_ranker(pair: Pair, told: pd.Index, settings: DicoloSettings) -> Ranker:
     """`dicolo`'s ranking. Genes that are not told are a part of those that are, and share their distances."""
-    sides = pair.first, pair.second
-    conditions = [
-        Condition(adata, settings.holdout, pair.seed, str(k)) for k, adata in enumerate(sides)
-    ]
-    costs = [cell_cost(adata, settings, seed=pair.seed, threads=pair.threads) for adata in sides]
-    tested = select_genes(conditions, costs, settings, told, pair.threads)
-    distances = [
-        transport_distances(
-            condition.on_metacells(tested.index, metacell), cost, threads=pair.threads
-        )
-        for condition, (metacell, cost) in zip(conditions, costs, strict=True)
-    ]
+    conditions, distances, tested = gene_distances(
+        (pair.first, pair.second), ("first", "second"), settings, told, pair.seed, pair.threads
+    )
 
     def ranker(genes: pd.Index | None) -> pd.Series:
         table = tested.assign(included=False) if genes is None else tested

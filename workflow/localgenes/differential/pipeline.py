@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from localgenes.differential.condition import Condition
@@ -12,6 +14,28 @@ from localgenes.errors import concerning
 from localgenes.settings import DicoloSettings, takes
 from localgenes.transport.cost import cell_cost
 from localgenes.transport.pairs import transport_distances
+
+
+def gene_distances(
+    adatas: tuple[AnnData, AnnData],
+    names: tuple[str, str],
+    options: DicoloSettings,
+    include: Iterable[str],
+    seed: int,
+    threads: int | None,
+) -> tuple[list[Condition], list[np.ndarray], pd.DataFrame]:
+    """The two conditions, each one's distances between the tested genes, and the table of those."""
+    conditions, costs = [], []
+    for name, adata in zip(names, adatas, strict=True):
+        with concerning(f"condition '{name}'"):
+            conditions.append(Condition(adata, options.holdout, seed, name))
+            costs.append(cell_cost(adata, options, seed=seed, threads=threads))
+    tested = select_genes(conditions, costs, options, include, threads)
+    distances = [
+        transport_distances(condition.on_metacells(tested.index, metacell), cost, threads=threads)
+        for condition, (metacell, cost) in zip(conditions, costs, strict=True)
+    ]
+    return conditions, distances, tested
 
 
 @takes(DicoloSettings)
@@ -47,14 +71,7 @@ def dicolo(
     The tables `genes` and `modules`, and more; `reverse` has the same for `second`.
     """
     options = DicoloSettings.of(settings)
-    conditions, costs = [], []
-    for name, adata in zip(names, (first, second), strict=True):
-        with concerning(f"condition '{name}'"):
-            conditions.append(Condition(adata, options.holdout, seed, name))
-            costs.append(cell_cost(adata, options, seed=seed, threads=threads))
-    tested = select_genes(conditions, costs, options, include, threads)
-    distances = [
-        transport_distances(condition.on_metacells(tested.index, metacell), cost, threads=threads)
-        for condition, (metacell, cost) in zip(conditions, costs, strict=True)
-    ]
+    conditions, distances, tested = gene_distances(
+        (first, second), names, options, include, seed, threads
+    )
     return find_differences(conditions, distances, tested, options, threads)

@@ -23,7 +23,7 @@ from localgenes.matrices import gene_sums
 from localgenes.modules.activity import ACTIVE
 from localgenes.modules.find import named_few
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
-from localgenes.parallel import in_threads, serial_blas, thread_count
+from localgenes.parallel import in_threads, serial_blas, threads_each
 from localgenes.settings import ComparisonSettings
 
 log = logging.getLogger(__name__)
@@ -217,7 +217,7 @@ def find_differences(
     evidence = (
         matched_evidence(conditions, tested.index, settings, threads) if needs_evidence else []
     )
-    each = max(thread_count(threads) // 2, 1)
+    each = threads_each(threads, 2)
     forward, reverse = in_threads(
         lambda step: _direction(
             conditions[::step], distances[::step], evidence[::step], tested, settings, each

@@ -13,7 +13,7 @@ from scipy.sparse.linalg import eigsh
 
 from localgenes.errors import InputError
 from localgenes.graph.chebyshev import polynomial_times, recurrence_on
-from localgenes.parallel import for_each, in_threads, spans, thread_count
+from localgenes.parallel import for_each, in_threads, spans, threads_each
 from localgenes.simd import LANES
 from localgenes.slices import row_block
 
@@ -75,7 +75,7 @@ def _amplify(
     degree = int(np.clip(np.arccosh(_GROWTH_PER_ROUND) / growth_per_degree, 1, _MAX_DEGREE))
     step = recurrence_on(matrix, low, high, np.float64)
     panels = spans(basis.shape[1], LANES)
-    spare = max(thread_count(threads) // len(panels), 1)
+    spare = threads_each(threads, len(panels))
 
     def amplify(columns: slice) -> None:
         basis[:, columns] = polynomial_times(step, basis[:, columns], degree, spare)

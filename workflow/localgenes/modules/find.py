@@ -13,7 +13,7 @@ from localgenes.errors import InputError, require_known
 from localgenes.matrices import as_expression
 from localgenes.modules.alra import Denoised
 from localgenes.modules.treecut import cut_tree, members_of
-from localgenes.parallel import in_threads, serial_blas, spans, thread_count
+from localgenes.parallel import in_threads, serial_blas, spans, threads_each
 from localgenes.settings import MAX_PAIRWISE_GENES, ModuleSettings, takes
 
 log = logging.getLogger(__name__)
@@ -146,7 +146,7 @@ def find_modules_in_detail(
     modules = group_genes(distances, options)
     log.info(f"{len(modules)} modules hold {sum(map(len, modules)):,} of {len(genes):,} genes")
 
-    spare = max(thread_count(threads) // max(options.resamples, 1), 1)
+    spare = threads_each(threads, options.resamples)
 
     def overlap(resample: int) -> np.ndarray:
         draws = np.random.default_rng([seed, resample]).integers(cells, size=cells)
