@@ -6,6 +6,7 @@ rule score_genes:
     output:
         genes=reported(f"{LMD}/genes.tsv", "table of genes"),
         profiles=f"{LMD}/profiles.tsv",
+        unscored=f"{LMD}/unscored.tsv",
     log:
         log_of(LMD, "score_genes"),
     benchmark:

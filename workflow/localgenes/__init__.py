@@ -17,6 +17,7 @@ _HOMES = {
     "cell_layout": "graph.layout",
     "lmd": "markers.score",
     "lmd_with_profiles": "markers.score",
+    "unscored_genes": "markers.eligible",
     "find_modules": "modules.find",
     "find_modules_in_detail": "modules.find",
     "module_activity": "modules.activity",

@@ -189,15 +189,16 @@ class LmdSettings(Settings):
 
     min_cells: int = Field(default=10, ge=0)
     """Score genes detected in more cells than this."""
-    max_share: float = Field(default=0.5, gt=0, le=1)
-    """Score genes detected in less than this share of the cells."""
+    max_share: float = Field(default=1, gt=0, le=1)
+    """Score genes detected in less than this share of the cells; 1 sets no limit. The LMD paper
+    uses 0.5, which leaves out markers such as Ins1, Krt14 and LYZ."""
     include_bounds: bool = False
     """Also score genes exactly at either bound, as the LMD paper's marrow figures do."""
     permutations: Literal[0] | Annotated[int, Field(ge=1000, le=10**6)] = 4000
     """Shuffled genes behind `excess` and the p-values, which are at least 1 / (this + 1).
     0 gives the paper's score alone."""
     cross_fit: bool = True
-    """Also require a variable gene to stand out on a graph built without it. Turn this off only
+    """Also require a gene to stand out on a graph built without it. Turn this off only
     if the graph owes nothing to expression, as a spatial one does."""
 
 
@@ -205,7 +206,8 @@ class ModuleSettings(Settings):
     """How LMD's genes are grouped into modules."""
 
     top: Annotated[int, Field(ge=2, le=MAX_PAIRWISE_GENES)] | None = None
-    """Group this many of the best genes. By default, those that the knee selects."""
+    """Group this many of the best genes. By default, those that the knee selects. Either way,
+    housekeeping genes and genes with a q-value of 0.05 or more are left out."""
     denoise: bool = True
     """Compare genes after ALRA has filled in dropouts. Only this grouping sees the filled values."""
     min_size: int = Field(default=10, ge=2)

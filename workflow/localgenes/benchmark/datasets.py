@@ -14,7 +14,8 @@ from localgenes.errors import InputError
 from localgenes.graph.build import embedding_of
 from localgenes.io.read import read
 from localgenes.io.store import read_h5ad
-from localgenes.markers.score import lmd, scored_genes
+from localgenes.markers.eligible import COMMON, scored_genes
+from localgenes.markers.score import lmd
 from localgenes.matrices import as_expression, gene_sums
 from localgenes.preprocessing.cells import cells_of_sample, labels_of
 from localgenes.preprocessing.pipeline import preprocess
@@ -80,7 +81,9 @@ class Prepared:
     def tested(self) -> AnnData:
         """The genes that pass the paper's filter. `obs` still has the depth over all genes."""
         detected = gene_sums(self.adata.X).detected
-        settings = LmdSettings(include_bounds=bool(self.adata.uns["include_bounds"]))
+        settings = LmdSettings(
+            max_share=COMMON, include_bounds=bool(self.adata.uns["include_bounds"])
+        )
         return self.adata[:, scored_genes(detected, self.adata.n_obs, settings)].copy()
 
     @property
@@ -112,6 +115,7 @@ class Prepared:
         """The paper's score, of these cells or of an altered copy."""
         settings = {
             "permutations": 0,
+            "max_share": COMMON,
             "include_bounds": bool(self.adata.uns["include_bounds"]),
         } | settings
         return lmd(

@@ -76,6 +76,16 @@ class Measured(NamedTuple):
     profiles: np.ndarray
     traits: np.ndarray
 
+    def as_common(self, cells: int) -> "Measured":
+        """For common genes, with the divergence from uniform in place of the count of cells.
+
+        The count stops at all cells, while the score goes on changing.
+        """
+        log_cells, depth, unevenness = self.traits.T
+        divergence = np.maximum(np.log(cells) - log_cells + unevenness, 1e-5)
+        traits = np.column_stack([np.log(divergence), depth, unevenness / divergence])
+        return Measured(self.profiles, traits)
+
 
 class Standardized(NamedTuple):
     """Genes' excess, the same in units of the null's spread, and the null in those units."""
@@ -104,11 +114,13 @@ def tail_chances(z: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 
 def graphs_without(
-    adata: AnnData, seed: int, threads: int | None
+    adata: AnnData, all_genes: bool, seed: int, threads: int | None
 ) -> Iterator[tuple[np.ndarray, sparse.csr_matrix]]:
     """For each random half of the variable genes: their positions, and a graph built from the rest.
 
-    A gene that helped to build a graph looks localized on it, even if it is pure noise.
+    A gene that helped to build a graph looks localized on it, even if it is pure noise. With
+    `all_genes`, for a graph that any gene may have helped to build, the first half takes the
+    other genes along.
     """
     expression, defaults = as_expression(adata.X), PreprocessSettings()
     if "highly_variable" in adata.var:
@@ -124,4 +136,6 @@ def graphs_without(
         points = principal_components(
             some_genes(expression, np.sort(used), threads), _COMPONENTS, threads=threads
         ).coordinates
+        if all_genes and used is halves[1]:
+            left_out = np.setdiff1d(np.arange(adata.n_vars), used)
         yield left_out, knn_graph(points, GraphSettings().neighbors, threads)

@@ -10,16 +10,24 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from localgenes.errors import InputError
 from localgenes.graph.build import cell_graph, checked_graph, embedding_of
 from localgenes.graph.join import join_at_median_weight
 from localgenes.knee import knee_index
 from localgenes.markers.diffusion import Diffusion
-from localgenes.markers.null import DepthNull, Measured, graphs_without, standardize, tail_chances
+from localgenes.markers.eligible import COMMON, is_housekeeping, scored_genes
+from localgenes.markers.null import (
+    DepthNull,
+    Measured,
+    Standardized,
+    graphs_without,
+    standardize,
+    tail_chances,
+)
 from localgenes.matrices import as_expression, gene_sums
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import in_threads, serial_blas, spans
 from localgenes.preprocessing.normalize import depth_of
+from localgenes.preprocessing.pipeline import has_our_components
 from localgenes.progress import tracked
 from localgenes.settings import LmdSettings, takes
 from localgenes.simd import LANES
@@ -86,9 +94,25 @@ class _Scorer:
         parts = tracked(results, sizes, "shuffled genes" if shuffle else "genes")
         return Measured(*map(np.vstack, zip(*parts, strict=True)))
 
-    def shuffles(self, diffusion: Diffusion, genes: np.ndarray, count: int) -> Measured:
-        templates = np.resize(np.random.default_rng(self._seed).permutation(genes), count)
-        return self.measure(diffusion, templates, shuffle=True)
+    def against_shuffles(
+        self, diffusion: Diffusion, genes: np.ndarray, real: Measured, count: int
+    ) -> Standardized:
+        """Compare `genes`, measured as `real`, with `count` shuffled ones.
+
+        Common genes get shuffles of their own: they are too few to steer one regression for all.
+        """
+        common = self.detected[genes] >= COMMON * diffusion.cells
+        excess, z, nulls = np.zeros(len(genes)), np.zeros(len(genes)), []
+        for kind, shuffles in ((~common, count), (common, count if common.all() else count // 4)):
+            if kind.any():
+                order = np.random.default_rng(self._seed).permutation(genes[kind])
+                shuffled = self.measure(diffusion, np.resize(order, shuffles), shuffle=True)
+                own = Measured(real.profiles[kind], real.traits[kind])
+                if kind is common:
+                    own, shuffled = (m.as_common(diffusion.cells) for m in (own, shuffled))
+                excess[kind], z[kind], null = standardize(own, shuffled)
+                nulls.append(null)
+        return Standardized(excess, z, np.concatenate(nulls))
 
 
 def score_expression(
@@ -117,20 +141,22 @@ def score_expression(
     table = pd.DataFrame(
         {"score": scores, "rank": rank, "selected": selected, "n_cells": scorer.detected[scored]}
     )
+    table["housekeeping"] = is_housekeeping(expression, scored, scorer.detected, graph, threads)
 
     if options.permutations:
         nulls, z, share = [], np.full(len(scored), np.inf), options.permutations // 4
         for genes, other_graph in independent:
             if (tested := np.isin(scored, genes)).any():
                 other, own = Diffusion(other_graph, threads), scored[tested]
-                _, z[tested], null = standardize(
-                    scorer.measure(other, own), scorer.shuffles(other, own, share)
+                _, z[tested], null = scorer.against_shuffles(
+                    other, own, scorer.measure(other, own), share
                 )
                 nulls.append(null)
-        main = standardize(
-            real, scorer.shuffles(diffusion, scored, options.permutations - share * len(nulls))
+        main = scorer.against_shuffles(
+            diffusion, scored, real, options.permutations - share * len(nulls)
         )
         p_values = tail_chances(np.minimum(z, main.z), np.concatenate([main.null, *nulls]))
+        p_values = np.maximum(p_values, 1 / (options.permutations + 1))
         table = table.assign(
             excess=main.excess, p_value=p_values, q_value=benjamini_hochberg(p_values)
         )
@@ -142,21 +168,6 @@ def score_expression(
     )
 
 
-def scored_genes(detected: np.ndarray, cells: int, options: LmdSettings) -> np.ndarray:
-    """The positions of the genes within the limits of detection."""
-    below = np.less_equal if options.include_bounds else np.less
-    passes = below(options.min_cells, detected) & below(detected, options.max_share * cells)
-    genes = np.flatnonzero(passes & (detected > 0))
-    log.info(f"Scoring {len(genes):,} of {len(detected):,} genes, by the cells that detect them")
-    if len(genes) == 0:
-        raise InputError(
-            f"too few cells or genes: no gene is detected in more than {options.min_cells} and "
-            f"less than {options.max_share:.0%} of the {cells:,} cells. "
-            "Supply more cells, lower `min_cells` or raise `max_share`."
-        )
-    return genes
-
-
 def _usable_graph(adata: AnnData, graph: Any, threads: int | None) -> sparse.csr_matrix:
     if graph is None:
         return cell_graph(adata, threads=threads)
@@ -166,6 +177,15 @@ def _usable_graph(adata: AnnData, graph: Any, threads: int | None) -> sparse.csr
     return graph
 
 
+def _is_our_graph(adata: AnnData, graph: Any, threads: int | None) -> bool:
+    """Whether the graph is known to come from the variable genes alone."""
+    if not has_our_components(adata):
+        return False
+    return (
+        graph is None or (sparse.csr_matrix(graph) != cell_graph(adata, threads=threads)).nnz == 0
+    )
+
+
 @takes(LmdSettings)
 @serial_blas
 def lmd_with_profiles(
@@ -173,10 +193,12 @@ def lmd_with_profiles(
 ) -> Markers:
     """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
     options = LmdSettings.of(settings)
-    expression, graph = as_expression(adata.X), _usable_graph(adata, graph, threads)
-    independent = graphs_without(adata, seed, threads) if options.cross_fit else ()
+    expression, usable = as_expression(adata.X), _usable_graph(adata, graph, threads)
+    independent: Iterable[tuple[np.ndarray, sparse.csr_matrix]] = ()
+    if options.cross_fit and options.permutations:
+        independent = graphs_without(adata, not _is_our_graph(adata, graph, threads), seed, threads)
     return score_expression(
-        expression, adata.var_names, graph, depth_of(adata), options, seed, threads, independent
+        expression, adata.var_names, usable, depth_of(adata), options, seed, threads, independent
     )
 
 
@@ -202,7 +224,8 @@ def lmd(
     Returns
     -------
     A row per gene, best first: `score` (lower is more localized), `rank` (from 1),
-    `selected` (up to the knee of the scores) and `n_cells` (the cells that detect it).
+    `selected` (up to the knee of the scores), `n_cells` (the cells that detect it) and
+    `housekeeping` (in most cells, at much the same level; modules leave these out).
     Unless `permutations` is 0, also `excess` (how far the score is below that of a gene
     that follows only the cells' depth), and its `p_value` and `q_value`.
     """

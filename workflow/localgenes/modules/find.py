@@ -10,6 +10,7 @@ from anndata import AnnData
 from scipy import linalg
 
 from localgenes.errors import InputError, require_known
+from localgenes.markers.eligible import trusted
 from localgenes.matrices import as_expression
 from localgenes.modules.alra import Denoised
 from localgenes.modules.treecut import cut_tree, members_of
@@ -102,6 +103,7 @@ def _stability(modules: list[np.ndarray], again: list[np.ndarray], genes: int) -
 
 def _chosen_genes(adata: AnnData, markers: pd.DataFrame, top: int | None) -> pd.Index:
     ranked = markers.sort_values("rank", kind="stable") if "rank" in markers else markers
+    ranked = ranked[trusted(ranked)]
     genes = ranked.index[:top] if top else ranked.index[ranked["selected"].to_numpy(bool)]
     require_known("the table of markers", genes, adata.var_names)
     if len(genes) > MAX_PAIRWISE_GENES:
@@ -180,6 +182,7 @@ def find_modules(
 ) -> pd.DataFrame:
     """Group the genes that `lmd` selected into modules, with no clustering of cells.
 
+    Housekeeping genes, and genes that fail their test, are left out.
     Expression is denoised by ALRA, genes are compared by the Jaccard distance, and their
     tree is cut by the hybrid dynamic method.
 

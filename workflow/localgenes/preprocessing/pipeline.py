@@ -19,6 +19,16 @@ from localgenes.slices import some_genes
 
 log = logging.getLogger(__name__)
 _ELBOW_CANDIDATES = 50
+_FINGERPRINT = "localgenes_pca_lengths"
+
+
+def has_our_components(adata: AnnData) -> bool:
+    """Whether `obsm["X_pca"]` is still the one that `preprocess` made, or its first columns."""
+    if _FINGERPRINT not in adata.uns or "X_pca" not in adata.obsm:
+        return False
+    lengths = np.linalg.norm(adata.obsm["X_pca"], axis=0)
+    stored = adata.uns[_FINGERPRINT][: len(lengths)]
+    return len(stored) == len(lengths) and np.allclose(stored, lengths, rtol=1e-9)
 
 
 @takes(PreprocessSettings)
@@ -82,7 +92,10 @@ def preprocess(
         layers={} if logged else {"counts": counts},
         obsm={**embeddings, "X_pca": np.ascontiguousarray(pca.coordinates[:, :kept])},
         obsp={key: value[keep][:, keep] for key, value in raw.obsp.items()},
-        uns={"pca": {"variance": pca.deviations**2}},
+        uns={
+            "pca": {"variance": pca.deviations**2},
+            _FINGERPRINT: np.linalg.norm(pca.coordinates, axis=0),
+        },
     )
     # Kept by cell, so that it outlives a subset of the genes.
     adata.obs[DEPTH_COLUMN] = np.diff(values.indptr) if logged else cell_totals(counts, threads)
