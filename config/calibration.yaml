@@ -4,10 +4,17 @@ subsets:
   cd4_t_cells: {column: cell_type, values: [Naive CD4 T, Memory CD4 T]}
   t_cells: {column: cell_type, values: [T cell]}
   one_patient: {column: sample, values: [AML328-D0]}
+  patients: {column: condition, values: [AML]}
+  controls: {column: condition, values: [ctrl]}
 
 benchmark:
   datasets:
     aml328: {path: resources/data/vangalen_marrow_aml.h5ad, subset: one_patient}
+    aml_patients: {path: resources/data/vangalen_marrow_aml.h5ad, subset: patients, samples: sample, labels: cell_type}
+    combat_covid_pbmc: {path: resources/data/combat_covid_pbmc.h5ad, samples: sample}
+    kang_controls: {path: resources/data/kang_ifnb.h5ad, subset: controls, samples: sample, labels: cell_type}
+    kang_donors: {path: resources/data/kang_ifnb.h5ad, samples: sample, donors: donor}
+    velmeshev_asd_glia: {path: resources/data/velmeshev_asd_glia.h5ad, samples: sample, labels: cell_type}
     baron_mouse: {path: resources/data/baron_mouse.h5ad, labels: cell_type, species: mouse, tissues: [Pancreas]}
     joost_epidermis: {path: resources/data/joost_epidermis.h5ad, labels: cell_type, species: mouse, tissues: [Skin]}
     kang_2k: {path: resources/data/kang_2k.h5ad}
@@ -38,3 +45,6 @@ benchmark:
     third_of_cells: *no_difference
     blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4], repeats: 10}
     replicates: {datasets: [kang_2k], repeats: 10}
+    relabelings: {datasets: [velmeshev_asd_glia, aml_patients, kang_controls], repeats: 4}
+    halved_type: {datasets: [kang_controls, velmeshev_asd_glia], repeats: 5}
+    program_agreement: {datasets: [kang_donors, combat_covid_pbmc, velmeshev_asd_glia, aml_patients], repeats: 3}

@@ -1,8 +1,9 @@
 import pandas as pd
 from job import Job, run
 
-from localgenes.benchmark.calibration import TRIALS, Run
+from localgenes.benchmark.calibration import TRIALS
 from localgenes.benchmark.datasets import read_dataset
+from localgenes.benchmark.trial import Run
 from localgenes.io.store import write_table
 from localgenes.project.benchmark import Dataset
 

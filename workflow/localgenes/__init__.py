@@ -26,6 +26,8 @@ _HOMES = {
     "locate_modules": "modules.compare",
     "match_activities": "modules.compare",
     "module_cell_types": "modules.compare",
+    "find_programs": "programs.find",
+    "program_changes": "programs.changes",
     "enrich": "enrichment.overlap",
     "transport_distances": "transport.pairs",
     "dicolo": "differential.pipeline",

@@ -1,6 +1,7 @@
 """The error that users are meant to read."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -31,6 +32,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75):
         return f"Did you mean '{by_lower[close[0]]}'?"
     return f"Choose from: {listing(by_lower.values())}."
+
+
+def spelled_alike(labels: Iterable[str]) -> list[list[str]]:
+    """The groups of labels that differ only in case or in the form of a character."""
+    spellings: dict[str, set[str]] = {}
+    for label in labels:
+        spellings.setdefault(unicodedata.normalize("NFKC", label).casefold(), set()).add(label)
+    return [sorted(alike) for alike in spellings.values() if len(alike) > 1]
 
 
 def require_known(what: str, genes: Iterable[str], known: Iterable[str]) -> None:

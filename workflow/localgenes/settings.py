@@ -220,6 +220,23 @@ class ModuleSettings(Settings):
     """Bootstrap resamples of the cells behind each module's `stability`; 0 leaves it out."""
 
 
+class ProgramSettings(Settings):
+    """How the programs of a whole study are found."""
+
+    embedding: str = "X_pca"
+    """The coordinates in which genes must localize, as `graph.embedding`. With one of the file's,
+    no other genes enter a program."""
+    genes: int = Field(default=2000, ge=10, le=MAX_PAIRWISE_GENES)
+    """How many of the most localized genes are grouped."""
+    max_cells: int = Field(default=20_000, ge=100)
+    """Find the programs in this many cells, drawn evenly from the samples. All cells are then
+    measured. Raise it to find populations of under one cell in a thousand."""
+    min_size: int = Field(default=5, ge=3)
+    """The fewest genes in a program."""
+    max_likeness: float = Field(default=0.9, gt=0, le=1)
+    """Merge programs whose scores, without their noise, correlate more than this."""
+
+
 class EmbeddingSettings(Settings):
     """Where DiCoLo places the cells of each condition."""
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from localgenes.benchmark.datasets import Prepared, prepare
 from localgenes.benchmark.marker_methods import excess, morans_i
 from localgenes.benchmark.marker_methods import lmd as score
 from localgenes.benchmark.metrics import ranks_of
-from localgenes.benchmark.simulation import plant_module, random_halves, thinned
-from localgenes.differential.pipeline import dicolo
+from localgenes.benchmark.program_trials import halved_type, program_agreement, relabelings
+from localgenes.benchmark.simulation import a_third, plant_module, random_halves, thinned
+from localgenes.benchmark.trial import Rows, Run
 from localgenes.differential.result import DicoloResult
 from localgenes.markers.score import lmd
 from localgenes.matrices import as_expression, cell_totals, gene_sums
@@ -24,25 +24,7 @@ from localgenes.preprocessing.cells import pool
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset
 
-Rows = list[dict[str, Any]]
 _DECOYS = 500
-
-
-@dataclass(frozen=True)
-class Run:
-    """One repeat of a trial. `dicolo` holds settings that differ from the defaults."""
-
-    raw: AnnData
-    seed: int
-    threads: int | None = None
-    dicolo: dict[str, Any] = field(default_factory=dict)
-    dataset: Dataset | None = None
-    databases: dict[str, str] = field(default_factory=dict)
-
-    def contrast(self, first: AnnData, second: AnnData, **settings: Any) -> DicoloResult:
-        """DiCoLo from counts."""
-        conditions = (preprocess(raw, threads=self.threads) for raw in (first, second))
-        return dicolo(*conditions, seed=self.seed, threads=self.threads, **self.dicolo | settings)
 
 
 def decoys(run: Run) -> Rows:
@@ -97,10 +79,6 @@ def _no_difference(alter: Callable[[AnnData, int], AnnData]) -> Callable[[Run], 
         ]
 
     return trial
-
-
-def _a_third(raw: AnnData, seed: int) -> AnnData:
-    return raw[np.random.default_rng(seed).permutation(raw.n_obs) < raw.n_obs // 3].copy()
 
 
 def planted_modules(result: DicoloResult, planted: pd.Index) -> pd.DataFrame:
@@ -168,7 +146,10 @@ TRIALS: dict[str, Callable[[Run], Rows]] = {
     "markers": marker_aurocs,
     "halves": _no_difference(lambda raw, _: raw),
     "half_depth": _no_difference(lambda raw, seed: thinned(raw, 0.5, seed)),
-    "third_of_cells": _no_difference(_a_third),
+    "third_of_cells": _no_difference(a_third),
     "blind": blind,
     "replicates": replicates,
+    "relabelings": relabelings,
+    "halved_type": halved_type,
+    "program_agreement": program_agreement,
 }

@@ -37,6 +37,11 @@ def random_halves(raw: AnnData, seed: int) -> tuple[AnnData, AnnData]:
     return raw[in_first].copy(), raw[~in_first].copy()
 
 
+def a_third(raw: AnnData, seed: int) -> AnnData:
+    """A random third of the cells."""
+    return raw[np.random.default_rng(seed).permutation(raw.n_obs) < raw.n_obs // 3].copy()
+
+
 def thinned(raw: AnnData, share: float, seed: int) -> AnnData:
     """The cells as if sequenced less deeply: each count is kept with chance `share`."""
     counts = as_expression(raw.X)

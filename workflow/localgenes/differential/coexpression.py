@@ -15,8 +15,9 @@ from scipy import sparse
 
 from localgenes.differential.condition import Condition
 from localgenes.differential.margin import MARGIN, exceeds
-from localgenes.differential.thinning import counts_and_depth, thinned_to
+from localgenes.differential.thinning import thinned_to
 from localgenes.graph.neighbors import nearest_neighbors
+from localgenes.preprocessing.normalize import molecules_of
 from localgenes.products import times_dense
 from localgenes.settings import EmbeddingSettings
 from localgenes.slices import gene_columns, some_genes
@@ -151,7 +152,7 @@ def matched_evidence(
     threads: int | None,
 ) -> list[Evidence]:
     """The two conditions at equal depth, for modules of `genes`."""
-    counted = [counts_and_depth(condition) for condition in conditions]
+    counted = [molecules_of(condition.adata) for condition in conditions]
 
     def evidence(side: int) -> Evidence:
         own, (counts, depth) = conditions[side], counted[side]

@@ -7,13 +7,6 @@ from localgenes.differential.components import MAD_TO_SD, Components
 from localgenes.modules.treecut import cut_tree, members_of
 from localgenes.settings import OperatorSettings
 
-# For each flag: the genes, and the share of a module that they must make up.
-_TECHNICAL = {
-    "mitochondrial": (r"MT-.+|MTRNR2L\d+", 0.3),
-    "ribosomal": (r"RP[LS]\d+[ALXY]?\d?|RPLP\d|RPSA", 0.3),
-    "sex": ("XIST|TSIX|DDX3Y|EIF1AY|EIF2S3Y|KDM5D|NLGN4Y|PRKY|RPS4Y[12]|TXLNGY|USP9Y|UTY|ZFY", 0.2),
-}
-
 
 def group_selected(distances: np.ndarray, settings: OperatorSettings) -> list[np.ndarray]:
     """Cut the genes' tree, and drop genes that are far from the rest of their module."""
@@ -45,13 +38,3 @@ def selected_modules(
         selected[members[np.argsort(among[np.ix_(members, members)].sum(axis=1), kind="stable")]]
         for members in group_selected(among, settings)
     ]
-
-
-def technical_flags(genes: pd.Index) -> str:
-    """Which kinds of genes that often differ for technical reasons make up much of a module."""
-    names = genes.str.upper()
-    return ", ".join(
-        flag
-        for flag, (pattern, share) in _TECHNICAL.items()
-        if names.str.fullmatch(pattern).mean() >= share
-    )

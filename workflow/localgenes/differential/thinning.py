@@ -3,22 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from localgenes.differential.condition import Condition
-from localgenes.matrices import cell_totals, with_values
+from localgenes.matrices import with_values
 from localgenes.parallel import for_each, spans
-from localgenes.preprocessing.normalize import counts_of, depth_of
-
-
-def counts_and_depth(condition: Condition) -> tuple[sparse.csr_matrix, np.ndarray]:
-    """The counts, or their best stand-in, and each cell's total."""
-    counts = counts_of(condition.adata)
-    if "counts" in condition.adata.layers and counts.data.min(initial=1) == 1:
-        return counts, np.maximum(depth_of(condition.adata), 1)
-    # Normalized values: a cell's least one stands for a single count.
-    sizes = np.diff(counts.indptr)
-    units = np.minimum.reduceat(counts.data, counts.indptr[:-1][sizes > 0]).repeat(sizes[sizes > 0])
-    counts = with_values(counts, counts.data / units)
-    return counts, np.maximum(cell_totals(counts), 1)
 
 
 def thinned_to(

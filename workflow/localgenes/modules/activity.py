@@ -21,9 +21,10 @@ _ROUNDS = 100
 
 
 def gene_sets_of(modules: pd.DataFrame | GeneSets) -> dict[Hashable, list[str]]:
-    """Genes by module, from a table by gene with the column `module`, or from a mapping."""
+    """Genes by module, from a table by gene with the column `module` or `program`, or from a mapping."""
     if isinstance(modules, pd.DataFrame):
         table = modules.set_index("gene") if "gene" in modules else modules
+        table = table if "module" in table else table.rename(columns={"program": "module"})
         return {
             name: list(part.index)
             for name, part in table.groupby(

@@ -85,7 +85,18 @@ def labels_of(obs: pd.DataFrame, column: str) -> pd.Series:
     """A column of the cells' metadata as text; missing values stay missing."""
     if column not in obs:
         raise InputError(f"the cells have no column '{column}'. {suggestion(column, obs.columns)}")
-    return obs[column].astype(object).map(_as_label, na_action="ignore")
+    return obs[column].astype(object).map(as_label, na_action="ignore")
+
+
+def samples_of(adata: AnnData) -> np.ndarray:
+    """Each cell's sample, as `pool` named it. Cells that were not pooled are one sample."""
+    return np.broadcast_to(np.asarray(adata.obs.get(SAMPLE_COLUMN, "sample"), str), adata.n_obs)
+
+
+def donors_of(adata: AnnData) -> np.ndarray:
+    """Each cell's donor. A sample that was given none is its own."""
+    donors = np.asarray(adata.obs.get(DONOR_COLUMN, ""), str)
+    return np.where(donors != "", donors, samples_of(adata))
 
 
 def cell_types(obs: pd.DataFrame, column: str | None) -> pd.Series:
@@ -94,7 +105,8 @@ def cell_types(obs: pd.DataFrame, column: str | None) -> pd.Series:
     return labels_of(obs, column) if column else pd.Series(None, obs.index, object)
 
 
-def _as_label(value: object) -> str:
+def as_label(value: object) -> str:
+    """A value of metadata as text."""
     # Cluster numbers become floats when a column has gaps, or comes from R.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 

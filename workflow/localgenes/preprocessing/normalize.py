@@ -44,3 +44,16 @@ def depth_of(adata: AnnData) -> np.ndarray:
     if "counts" in adata.layers:
         return cell_totals(counts_of(adata))
     return np.diff(as_expression(adata.X).indptr).astype(float)
+
+
+def molecules_of(adata: AnnData) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """The counts on the scale at which they were measured, and each cell's total."""
+    counts, depth = counts_of(adata), np.maximum(depth_of(adata), 1)
+    measured = depth[depth > 1]
+    if "counts" in adata.layers and measured.max(initial=0) > 1.01 * measured.min(initial=np.inf):
+        return counts, depth
+    # Logged, or scaled to one total: a cell's least value stands for a single count.
+    sizes = np.diff(counts.indptr)
+    units = np.minimum.reduceat(counts.data, counts.indptr[:-1][sizes > 0]).repeat(sizes[sizes > 0])
+    counts = with_values(counts, counts.data / units)
+    return counts, np.maximum(cell_totals(counts), 1)

@@ -13,7 +13,16 @@ from localgenes.settings import Names, Positive, Settings, Share, as_list
 METHODS = Path(__file__).parents[1] / "benchmark"
 OPTIONAL_METHODS = ("locat", "memento")  # each has its own environment
 TrialName = Literal[
-    "decoys", "markers", "halves", "half_depth", "third_of_cells", "blind", "replicates"
+    "decoys",
+    "markers",
+    "halves",
+    "half_depth",
+    "third_of_cells",
+    "blind",
+    "replicates",
+    "relabelings",
+    "halved_type",
+    "program_agreement",
 ]
 PairFigure = Literal["lmd_4", "lmd_5", "lmd_6a", "dicolo_4", "dicolo_s6"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
@@ -54,6 +63,10 @@ class Dataset(Source):
     """One of the config's `subsets`: only those cells are used."""
     labels: str | None = None
     """The column of cell types, which the fold-change gold standard needs."""
+    samples: str | None = None
+    """The column of samples, which the trials of programs need."""
+    donors: str | None = None
+    """The column of donors, if a donor has several samples."""
     species: Literal["human", "mouse"] | None = None
     """`human` or `mouse`. With `tissues`, it picks the known markers from each database."""
     tissues: Names = []

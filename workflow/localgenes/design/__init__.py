@@ -1,0 +1,1 @@
+"""Samples, donors and covariates, and tests that take the sample as the unit."""

@@ -1,0 +1,157 @@
+"""How active each program is in each cell, and its three measures in any group of cells."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numba import njit
+from scipy import sparse
+from scipy.special import xlogy
+
+from localgenes.errors import require_known
+from localgenes.matrices import gene_sums, with_values
+from localgenes.parallel import in_threads
+from localgenes.preprocessing.cells import samples_of
+from localgenes.preprocessing.normalize import molecules_of
+from localgenes.programs.detection import common_depth, detection_chances
+from localgenes.programs.grouping import leading
+from localgenes.slices import some_genes
+
+log = logging.getLogger(__name__)
+MEASURES = ("level", "share", "colocalization")
+_FEWEST_GENES_SHOWN = 2  # one gene is no program
+_MIXTURE_STEPS = 50
+# Cells of a related type show some of the genes too. An active cell shows at least this part of what
+# the strongest do, which raised the overlap with labelled types in three of four data sets.
+_PART_OF_STRONGEST, _STRONGEST_QUANTILE = 0.4, 0.9
+_FLOOR = 0.01  # of the level in active cells; it is added to every level, to keep the log finite
+
+
+@njit(nogil=True, cache=True)
+def _chances_of_counts(starts: np.ndarray, chances: np.ndarray, genes: int) -> np.ndarray:
+    """For each row of independent chances, the chance that exactly 0, 1, 2... of them come true."""
+    out = np.zeros((len(starts) - 1, genes + 1))
+    for cell in range(len(out)):
+        row = out[cell]
+        row[0] = 1
+        for seen, chance in enumerate(chances[starts[cell] : starts[cell + 1]]):
+            for count in range(seen + 1, 0, -1):
+                row[count] += (row[count - 1] - row[count]) * chance
+            row[0] *= 1 - chance
+    return out
+
+
+def genes_for_on(histogram: np.ndarray) -> tuple[int, int]:
+    """How many genes make a cell active, and how many the median active cell shows.
+
+    `histogram` holds the share of cells that show 0, 1, 2... genes. Two Poisson distributions are
+    fitted to it, from every first guess at the threshold, and the best fit decides.
+    """
+    counts = np.arange(len(histogram))
+    upper = (counts >= counts[1:, None]).astype(float)
+    for _ in range(_MIXTURE_STEPS):
+        mass = np.stack([1 - upper, upper]) * histogram + 1e-12
+        shares = mass.sum(axis=2, keepdims=True)
+        means = (mass * counts).sum(axis=2, keepdims=True) / shares
+        joint = np.log(shares) + xlogy(counts, means) - means
+        either = np.logaddexp(*joint)
+        upper = np.exp(joint[1] - either)
+    best = np.argmax(either @ histogram)
+    least = int(np.clip(np.count_nonzero(upper[best] < 0.5), _FEWEST_GENES_SHOWN, counts[-1]))
+
+    def among_active(quantile: float) -> int:
+        running = np.cumsum(histogram[least:])
+        return least + int(np.searchsorted(running, quantile * running[-1]))
+
+    least = max(least, round(_PART_OF_STRONGEST * among_active(_STRONGEST_QUANTILE)))
+    return least, among_active(0.5)
+
+
+class Readings:
+    """Each cell's reading of each program, by the program's leading genes.
+
+    Attributes
+    ----------
+    activity
+        Cells by programs: the chance that the cell shows enough of the genes at the common depth.
+    clear
+        The same, for as many genes as the typical active cell shows.
+    expression
+        Cells by programs: counts per million, with each gene scaled to have an equal say.
+    where_on
+        By program: its expression in the active cells.
+    """
+
+    def __init__(self, study: AnnData, genes: pd.DataFrame, threads: int | None) -> None:
+        first = leading(genes)
+        require_known("the table of programs", first.index, study.var_names)
+        counts, depth = molecules_of(study)
+        counts = some_genes(counts, study.var_names.get_indexer(first.index), threads)
+        self.depth = common_depth(depth, samples_of(study))
+        log.info(f"Activity is read at a depth of {self.depth:,.0f} counts")
+        column, programs = pd.factorize(first["program"])
+        self.programs = pd.Index(programs, name="program")
+        self._members = sparse.csr_matrix(np.eye(len(programs))[column])
+        self._shown = detection_chances(counts, depth, self.depth)
+        self.expression = self._per_million(counts, depth, column, first["weight"].to_numpy())
+
+        def read(program: int) -> tuple[np.ndarray, np.ndarray]:
+            own = self._shown[:, column == program]
+            chances = _chances_of_counts(own.indptr, own.data, own.shape[1])
+            least, typical = genes_for_on(chances.mean(axis=0))
+            on, clear = (chances[:, k:].sum(axis=1) for k in (least, typical))
+            return np.minimum(on, 1), clear
+
+        self.activity, self.clear = np.zeros((2, study.n_obs, len(programs)), np.float32)
+        for k, reading in enumerate(in_threads(read, range(len(programs)), threads)):
+            self.activity[:, k], self.clear[:, k] = reading
+        active = np.maximum(self.activity.sum(axis=0, dtype=float), 1e-12)
+        self.where_on = (self.expression * self.activity).sum(axis=0) / active
+
+    def _per_million(
+        self, counts: sparse.csr_matrix, depth: np.ndarray, column: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        rates = with_values(counts, counts.data / depth.repeat(np.diff(counts.indptr)))
+        totals = gene_sums(rates).values
+        scale = weights / np.maximum(totals, 1e-30)
+        scale *= (np.bincount(column, totals) / np.bincount(column, totals * scale))[column]
+        return 1e6 * (rates @ (sparse.diags(scale) @ self._members)).toarray()
+
+    def measure(self, groups: pd.DataFrame) -> pd.DataFrame:
+        """A row for each program and each distinct row of `groups`, which is by cell.
+
+        Cells with a missing value in `groups` are left out.
+        """
+        grouped = groups.groupby(list(groups), sort=False, observed=True)
+        codes = grouped.ngroup().fillna(-1).to_numpy(np.int64)
+        kept = np.flatnonzero(codes >= 0)
+        sizes = np.bincount(codes[kept])[:, None]
+        means = sparse.csr_matrix(
+            (1 / sizes[codes[kept], 0], (codes[kept], kept)), (len(sizes), len(codes))
+        )
+        values = {
+            "level": np.log2(means @ self.expression + _FLOOR * self.where_on),
+            "share": means @ self.activity,
+            "colocalization": self._colocalization(means, sizes),
+        }
+        keys = groups.iloc[kept[np.unique(codes[kept], return_index=True)[1]]]
+        table = keys.iloc[np.tile(np.arange(len(keys)), len(self.programs))].reset_index(drop=True)
+        table.insert(0, "program", self.programs.repeat(len(keys)))
+        return table.assign(
+            **{name: own.T.ravel() for name, own in values.items()},
+            n_cells=np.tile(sizes[:, 0], len(self.programs)),
+        )
+
+    def _colocalization(self, means: sparse.csr_matrix, sizes: np.ndarray) -> np.ndarray:
+        """The mean correlation between two genes' detection, over a group's cells."""
+        shown, members = self._shown, self._members
+        sums = (shown @ members).toarray()
+        squares = (with_values(shown, shown.data**2) @ members).toarray()
+        by_gene = (means @ shown).toarray()
+        # Both moments are over pairs of different genes, so that no gene's own noise enters.
+        together = means @ (sums**2 - squares)
+        apart = (by_gene @ members) ** 2 - by_gene**2 @ members
+        most = (np.ravel(members.sum(axis=0)) - 1) * ((by_gene * (1 - by_gene)) @ members)
+        covariance = (together - apart) * sizes / np.maximum(sizes - 1, 1)
+        return np.divide(covariance, most, out=np.zeros_like(most), where=most > 0)

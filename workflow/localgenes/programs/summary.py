@@ -1,0 +1,77 @@
+"""What each program is: its name, its cells, and the samples that have it."""
+
+import numpy as np
+import pandas as pd
+
+from localgenes.modules.find import named_few
+from localgenes.modules.flags import technical_flags
+from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.programs.grouping import leading
+from localgenes.programs.readings import Readings
+
+_GENES_IN_A_NAME = 3
+_FEWEST_CLEAR_CELLS = 2  # in a sample that has the program; one may be a doublet
+_FEWEST_PRIVATE_CELLS, _PRIVATE_PART = 10, 0.9
+
+
+def _cell_type(activity: np.ndarray, labels: pd.Series) -> str:
+    """The type that has most of the active cells, if it has them twice as often as the rest."""
+    by_type = pd.Series(activity).groupby(labels.to_numpy()).agg(["sum", "size"])
+    if len(by_type) < 2:
+        return ""
+    best = by_type["sum"].idxmax()
+    own, rest = by_type.loc[best], by_type.drop(best).sum()
+    enriched = own["sum"] / own["size"] >= 2 * rest["sum"] / rest["size"]
+    return str(best) if own["sum"] > rest["sum"] and enriched else ""
+
+
+def _recurrence(clear: np.ndarray, samples: np.ndarray, donors: np.ndarray) -> dict[str, object]:
+    """The samples with cells that clearly show a program, or the one donor that has nearly all."""
+    cells = pd.Series(clear, dtype=float)
+    by_sample = cells.groupby([donors, samples], sort=False).sum()
+    present, private_to = by_sample[by_sample >= _FEWEST_CLEAR_CELLS], ""
+    by_donor = cells.groupby(donors, sort=False).agg(["sum", "mean"])
+    top = by_donor["sum"].idxmax()
+    # By share as well as by number, or a donor of many cells would own every rare program.
+    has_nearly_all = (by_donor.loc[top] >= _PRIVATE_PART * by_donor.sum()).all()
+    if len(by_donor) > 1 and has_nearly_all and by_donor.loc[top, "sum"] >= _FEWEST_PRIVATE_CELLS:
+        present = present[present.index.get_level_values(0) == top]
+        private_to = present.index[0][1] if len(present) == 1 else top
+    names = present.index.get_level_values(1)
+    return {"n_samples": len(names), "private_to": private_to, "samples": ", ".join(names)}
+
+
+def summarize(genes: pd.DataFrame, readings: Readings, cells: pd.DataFrame) -> pd.DataFrame:
+    """A row per program. `cells` has each cell's `sample`, `donor` and `label`."""
+    samples, donors = (cells[name].to_numpy(object) for name in ("sample", "donor"))
+    rows = [
+        {
+            "n_genes": (genes["program"] == program).sum(),
+            "top_genes": named_few(first.index),
+            "cell_type": _cell_type(readings.activity[:, k], cells["label"]),
+            "active_share": readings.activity[:, k].mean(dtype=float),
+            **_recurrence(readings.clear[:, k], samples, donors),
+            "flags": technical_flags(first.index),
+        }
+        for k, (program, first) in enumerate(leading(genes).groupby("program", sort=False))
+    ]
+    columns = "n_genes top_genes cell_type active_share n_samples private_to samples flags"
+    return named(pd.DataFrame(rows, readings.programs, columns.split()), genes)
+
+
+def named(
+    summary: pd.DataFrame, genes: pd.DataFrame, enrichment: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """`summary` with each program's best `gene_set`, and a `name` in front."""
+    summary = summary.drop(columns="name", errors="ignore").assign(gene_set="")
+    if enrichment is not None:
+        hits = enrichment[enrichment["q_value"] < SIGNIFICANT].sort_values("p_value", kind="stable")
+        best = hits.groupby("module")["term"].first()
+        summary["gene_set"] = best.reindex(summary.index, fill_value="")
+    names = []
+    for program, row in summary.iterrows():
+        first = genes.index[genes["program"] == program][:_GENES_IN_A_NAME]
+        notes = "; ".join(filter(None, [row["cell_type"], row["gene_set"]]))
+        names.append(", ".join(first) + (f" ({notes})" if notes else ""))
+    summary.insert(0, "name", pd.Series(names, summary.index, object))
+    return summary
