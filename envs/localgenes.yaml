@@ -16,6 +16,7 @@ dependencies:
   - scikit-misc =0.5.2
   - scipy =1.18.1
   - smart_open =8.0.2
+  - statsmodels =0.15.0
   - tenacity =9.2.1
   - threadpoolctl =3.7.0
   - tqdm =4.70.1

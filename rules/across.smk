@@ -32,6 +32,7 @@ rule project_modules:
     output:
         activity=f"{PROJECTION}/activity.tsv",
         modules=f"{PROJECTION}/modules.tsv",
+        percentiles=f"{PROJECTION}/percentiles.tsv",
     log:
         log_of(PROJECTION, "project_modules"),
     benchmark:
@@ -49,9 +50,10 @@ rule project_modules:
 
 
 rule summarize_across:
-    """Say in which samples each module is localized, and so whether it is shared."""
+    """Say in which samples each module is localized or active, and so whether it is shared."""
     input:
         modules=of_analysed_samples(f"{PROJECTION}/modules.tsv"),
+        percentiles=of_analysed_samples(f"{PROJECTION}/percentiles.tsv"),
     output:
         summary=reported(f"{ACROSS}/modules.tsv", "table of modules"),
         by_sample=f"{ACROSS}/by_sample.tsv",

@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import sys
 from pathlib import Path
@@ -33,16 +34,14 @@ SAMPLE = f"{RESULTS}/samples/{{sample}}"
 LMD = f"{RESULTS}/lmd/{{sample}}"
 CONTRAST = f"{RESULTS}/dicolo/{{contrast}}"
 CONDITION = f"{CONTRAST}/{{condition}}"
+PROGRAMS = f"{RESULTS}/programs"
+CHANGES = f"{PROGRAMS}/changes/{{contrast}}"
 ACROSS = f"{RESULTS}/across"
 PROJECTION = f"{ACROSS}/samples/{{sample}}"
 TRIAL = f"{RESULTS}/calibration/{{trial}}/{{dataset}}"
 GENE_SETS = CONFIG.enrichment.files()
 DICOLO_SETTINGS = CONFIG.dicolo.model_dump(exclude_defaults=True)
-DIRECTIONS = [
-    {"contrast": name, "condition": condition}
-    for name, contrast in CONFIG.contrasts.items()
-    for condition in contrast.conditions
-]
+COMPARISONS = sum(len(contrast.conditions[:-1]) for contrast in CONFIG.contrasts.values())
 
 
 report: str(CAPTIONS / "workflow.rst")
@@ -89,6 +88,11 @@ def reported(path, name, caption="table"):
         place = {"category": "Samples", "subcategory": "{sample}"}
     elif "{condition}" in path:
         place = {"category": "Contrasts", "subcategory": "{contrast} ({condition})"}
+    elif path.startswith(PROGRAMS):
+        place = {
+            "category": "Programs",
+            "subcategory": "{contrast}" if "{contrast}" in path else "study",
+        }
     else:
         place = {"category": "Across samples"}
     labels = {"result": name.replace("_", " ")}
@@ -107,8 +111,9 @@ def cores_among(jobs):
 
 
 PER_SAMPLE = cores_among(len(PROJECT.samples))
-PER_CONTRAST = cores_among(len(CONFIG.contrasts))
-PER_CONDITION = cores_among(len(DIRECTIONS))
+PER_CONTRAST = cores_among(COMPARISONS)
+PER_CONDITION = cores_among(2 * COMPARISONS)
+PER_STUDY = cores_among(1)
 
 
 def analysed_samples():
@@ -116,6 +121,18 @@ def analysed_samples():
     with checkpoints.check_inputs.get().output.samples.open() as file:
         rows = csv.DictReader(file, delimiter="\t")
         return [row["sample"] for row in rows if row["analysed"] == "True"]
+
+
+def directions():
+    """Both conditions of each of DiCoLo's comparisons. Which cell types have enough cells, the checks say."""
+    with checkpoints.check_inputs.get().output.contrasts.open(encoding="utf-8") as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        return [{"contrast": row["contrast"], "condition": row["condition"]} for row in rows]
+
+
+def has_programs():
+    with checkpoints.check_inputs.get().output.study.open() as file:
+        return json.load(file)["programs"]
 
 
 def sample_input(wildcards):
@@ -141,25 +158,30 @@ def cell_cycle_input(wildcards):
 def of_both_conditions(pattern):
     return lambda wildcards: [
         pattern.format(contrast=wildcards.contrast, condition=condition)
-        for condition in CONFIG.contrasts[wildcards.contrast].conditions
+        for condition in PROJECT.comparison(wildcards.contrast).conditions
     ]
 
 
 def analysis_outputs(wildcards):
-    """Every table and figure of the samples and the contrasts."""
+    """Every table and figure of the samples, the programs and the contrasts."""
     per_sample = [rules.find_modules, rules.hand_over, rules.plot_markers, rules.plot_modules]
     per_direction = [rules.compare_conditions, rules.plot_components, rules.plot_differences]
+    per_study = [rules.find_programs, rules.measure_programs, rules.plot_programs]
+    contrasts = [{"contrast": name} for name in CONFIG.contrasts]
     if CONFIG.cell_cycle:
         per_sample += [rules.plot_cell_cycle]
     if GENE_SETS:
         per_sample += [rules.enrich_markers, rules.plot_marker_enrichment]
         per_direction += [rules.enrich_differences, rules.plot_difference_enrichment]
+        per_study += [rules.enrich_programs]
     samples = [{"sample": name} for name in analysed_samples()]
     wanted = [
         ([rules.check_inputs], [{}]),
         ([rules.score_genes, rules.score_modules, *per_sample], samples),
         ([rules.summarize_across, rules.plot_across], [{}] if samples else []),
-        (per_direction, DIRECTIONS),
+        (per_direction, directions()),
+        (per_study, [{}] if has_programs() else []),
+        ([rules.compare_programs, rules.plot_changes], contrasts if has_programs() else []),
     ]
     return [
         str(path).format(**names)

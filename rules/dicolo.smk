@@ -22,7 +22,7 @@ rule compare_conditions:
     resources:
         **resources_for("contrast"),
     params:
-        conditions=lambda w: CONFIG.contrasts[w.contrast].conditions,
+        conditions=lambda w: list(PROJECT.comparison(w.contrast).conditions),
         settings=CONFIG.dicolo.part_for(stages.ComparisonSettings),
         seed=CONFIG.seed,
         code=code("compare_conditions"),

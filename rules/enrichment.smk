@@ -62,3 +62,27 @@ rule enrich_differences:
         code=code("enrich_modules"),
     script:
         "../scripts/enrich_modules.py"
+
+
+rule enrich_programs:
+    """Test the study's programs for gene sets, against the genes that LMD scored in it."""
+    input:
+        genes=f"{PROGRAMS}/markers.tsv",
+        modules=f"{PROGRAMS}/genes.tsv",
+        gene_sets=list(GENE_SETS.values()),
+    output:
+        enrichment=f"{PROGRAMS}/enrichment.tsv",
+    log:
+        log_of(PROGRAMS, "enrich_programs"),
+    benchmark:
+        timing_of(PROGRAMS, "enrich_programs")
+    conda:
+        ENVIRONMENT
+    resources:
+        **resources_for("small"),
+    params:
+        collections=list(GENE_SETS),
+        settings=CONFIG.enrichment.part_for(stages.TermSettings),
+        code=code("enrich_modules"),
+    script:
+        "../scripts/enrich_modules.py"

@@ -5,6 +5,7 @@ rule plot_markers:
         layout=f"{SAMPLE}/layout.tsv",
         genes=f"{LMD}/genes.tsv",
         profiles=f"{LMD}/profiles.tsv",
+        modules=f"{LMD}/modules.tsv",
     output:
         **figures_in(LMD, "knee", "profiles", "top_genes"),
     log:
@@ -147,7 +148,7 @@ rule plot_differences:
     resources:
         **resources_for("small"),
     params:
-        conditions=lambda w: CONFIG.contrasts[w.contrast].conditions,
+        conditions=lambda w: list(PROJECT.comparison(w.contrast).conditions),
         code=code("plot_differences"),
     script:
         "../scripts/plot_differences.py"
@@ -174,3 +175,45 @@ rule plot_across:
         code=code("plot_across"),
     script:
         "../scripts/plot_across.py"
+
+
+rule plot_programs:
+    """Draw where each program is active."""
+    input:
+        summary=f"{PROGRAMS}/summary.tsv",
+        layout=f"{PROGRAMS}/layout.tsv",
+        cells=f"{RESULTS}/handover/study/cells.tsv",
+    output:
+        **figures_in(PROGRAMS, "programs"),
+    log:
+        log_of(PROGRAMS, "plot_programs"),
+    benchmark:
+        timing_of(PROGRAMS, "plot_programs")
+    conda:
+        ENVIRONMENT
+    resources:
+        **resources_for("small"),
+    params:
+        code=code("plot_programs"),
+    script:
+        "../scripts/plot_programs.py"
+
+
+rule plot_changes:
+    """Draw how each program's level changes in each cell type."""
+    input:
+        changes=f"{CHANGES}.tsv",
+    output:
+        **figures_in(CHANGES, "changes"),
+    log:
+        log_of(CHANGES, "plot_changes"),
+    benchmark:
+        timing_of(CHANGES, "plot_changes")
+    conda:
+        ENVIRONMENT
+    resources:
+        **resources_for("small"),
+    params:
+        code=code("plot_changes"),
+    script:
+        "../scripts/plot_changes.py"

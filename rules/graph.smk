@@ -36,6 +36,7 @@ rule lay_out_sample:
         **resources_for("cells"),
     params:
         embedding=CONFIG.graph.embedding,
+        unfit=[],
         seed=CONFIG.seed,
         code=code("lay_out_cells"),
     script:
@@ -81,6 +82,30 @@ rule lay_out_condition:
         **resources_for("cells"),
     params:
         embedding=CONFIG.dicolo.embedding,
+        unfit=[],
+        seed=CONFIG.seed,
+        code=code("lay_out_cells"),
+    script:
+        "../scripts/lay_out_cells.py"
+
+
+rule lay_out_study:
+    """Place all samples' cells in two dimensions. Layouts of single files or slides would overlap."""
+    input:
+        adata=f"{PROGRAMS}/preprocessed.h5ad",
+    output:
+        layout=f"{PROGRAMS}/layout.tsv",
+    log:
+        log_of(PROGRAMS, "lay_out_study"),
+    benchmark:
+        timing_of(PROGRAMS, "lay_out_study")
+    conda:
+        ENVIRONMENT
+    resources:
+        **resources_for("cells"),
+    params:
+        embedding=PROJECT.program_settings()["embedding"],
+        unfit=["spatial"] if PROJECT.is_one_file() else ["spatial", "X_umap", "X_tsne"],
         seed=CONFIG.seed,
         code=code("lay_out_cells"),
     script:

@@ -25,6 +25,7 @@ checkpoint check_inputs:
     output:
         samples=f"{RESULTS}/checks/samples.tsv",
         contrasts=f"{RESULTS}/checks/contrasts.tsv",
+        study=f"{RESULTS}/checks/study.json",
     log:
         log_of(RESULTS, "check_inputs"),
     benchmark:

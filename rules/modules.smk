@@ -57,6 +57,7 @@ rule hand_over:
         graph=f"{SAMPLE}/graph.npz",
         layout=f"{SAMPLE}/layout.tsv",
         genes=f"{LMD}/genes.tsv",
+        unscored=f"{LMD}/unscored.tsv",
         modules=f"{LMD}/modules.tsv",
         activity=f"{LMD}/activity.tsv",
     output:

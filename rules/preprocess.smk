@@ -14,8 +14,7 @@ rule preprocess_sample:
     resources:
         **resources_for("preprocess"),
     params:
-        donors=None,
-        subset=None,
+        cells={},
         settings=CONFIG.preprocess.model_dump(),
         seed=CONFIG.seed,
         code=code("preprocess"),
@@ -26,7 +25,10 @@ rule preprocess_sample:
 rule preprocess_condition:
     """Pool a condition's samples, keep the contrast's cells, and preprocess them together."""
     input:
-        counts=lambda w: expand(f"{SAMPLE}/counts.h5ad", sample=PROJECT.samples_of(w.condition)),
+        counts=lambda w: expand(
+            f"{SAMPLE}/counts.h5ad",
+            sample=list(PROJECT.cells_for(w.contrast, w.condition)["donors"]),
+        ),
     output:
         adata=f"{CONDITION}/preprocessed.h5ad",
     log:
@@ -39,10 +41,31 @@ rule preprocess_condition:
     resources:
         **resources_for("preprocess"),
     params:
-        donors=lambda w: {
-            name: PROJECT.samples[name].donor for name in PROJECT.samples_of(w.condition)
-        },
-        subset=lambda w: PROJECT.subset(CONFIG.contrasts[w.contrast].subset),
+        cells=lambda w: PROJECT.cells_for(w.contrast, w.condition),
+        settings=CONFIG.preprocess.model_dump(),
+        seed=CONFIG.seed,
+        code=code("preprocess"),
+    script:
+        "../scripts/preprocess.py"
+
+
+rule preprocess_study:
+    """Pool all samples, small ones too, and preprocess them together."""
+    input:
+        counts=expand(f"{SAMPLE}/counts.h5ad", sample=list(PROJECT.samples)),
+    output:
+        adata=f"{PROGRAMS}/preprocessed.h5ad",
+    log:
+        log_of(PROGRAMS, "preprocess_study"),
+    benchmark:
+        timing_of(PROGRAMS, "preprocess_study")
+    conda:
+        ENVIRONMENT
+    threads: PER_STUDY
+    resources:
+        **resources_for("preprocess"),
+    params:
+        cells={"donors": {name: sample.donor for name, sample in PROJECT.samples.items()}},
         settings=CONFIG.preprocess.model_dump(),
         seed=CONFIG.seed,
         code=code("preprocess"),

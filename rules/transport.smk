@@ -23,7 +23,7 @@ rule select_genes:
     resources:
         **resources_for("contrast"),
     params:
-        include=lambda w: CONFIG.contrasts[w.contrast].include,
+        include=lambda w: CONFIG.contrasts[PROJECT.comparison(w.contrast).contrast].include,
         settings=CONFIG.dicolo.part_for(stages.GeneSelectionSettings),
         seed=CONFIG.seed,
         code=code("select_genes"),
@@ -68,7 +68,7 @@ rule solve_transport:
         timing_of(CONDITION, "solve_transport_{shard}_of_{shards}")
     conda:
         ENVIRONMENT
-    threads: cores_among(CONFIG.transport.shards * len(DIRECTIONS))
+    threads: cores_among(CONFIG.transport.shards * 2 * COMPARISONS)
     resources:
         **resources_for("transport"),
     params:

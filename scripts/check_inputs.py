@@ -1,8 +1,11 @@
+import json
+from pathlib import Path
+
 from job import Job, run
 
 from localgenes.errors import InputError
 from localgenes.io.store import write_table
-from localgenes.preprocessing.check import check_project
+from localgenes.project.check import check_project
 from localgenes.project.plan import Project
 
 
@@ -13,6 +16,8 @@ def main(job: Job) -> str:
         raise InputError("\n".join(["the data have problems:", *findings.problems]))
     write_table(findings.samples, job.output.samples)
     write_table(findings.contrasts, job.output.contrasts, index=False)
+    study = {"programs": findings.has_programs, "notes": findings.notes}
+    Path(job.output.study).write_text(json.dumps(study, indent=1), encoding="utf-8")
     return f"\n{findings.summary()}\n"
 
 

@@ -8,7 +8,8 @@ from localgenes.io.store import read_table, write_table
 
 def main(job: Job) -> None:
     background = read_table(job.input.genes).index
-    modules = read_table(job.input.modules).astype({"module": "Int64"})
+    modules = read_table(job.input.modules).rename(columns={"program": "module"})
+    modules = modules.astype({"module": "Int64"})
     tables = []
     for name, path in zip(job.params.collections, job.input.gene_sets, strict=True):
         with concerning(f"gene sets {path}"):

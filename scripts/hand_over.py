@@ -14,7 +14,9 @@ def main(job: Job) -> None:
 
     genes = read_table(job.input.genes).join(read_table(job.input.modules)).add_prefix("lmd_")
     genes = genes.reindex(adata.var_names).assign(
-        lmd_selected=lambda table: table["lmd_selected"].eq(True)
+        lmd_selected=lambda table: table["lmd_selected"].eq(True),
+        lmd_housekeeping=lambda table: table["lmd_housekeeping"].eq(True),
+        lmd_unscored=read_table(job.input.unscored)["reason"].astype("category"),
     )
     adata.var = adata.var.assign(**genes.astype({"lmd_module": float}))
     adata.obs = adata.obs.assign(**added)

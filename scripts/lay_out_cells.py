@@ -6,6 +6,8 @@ from localgenes.io.store import read_h5ad, write_table
 
 def main(job: Job) -> None:
     adata = read_h5ad(job.input.adata, "obsm")
+    for key in set(job.params.unfit) - {job.params.embedding}:
+        adata.obsm.pop(key, None)
     layout = cell_layout(
         adata, embedding=job.params.embedding, seed=job.params.seed, threads=job.threads
     )

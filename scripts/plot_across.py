@@ -4,7 +4,7 @@ import pandas as pd
 from job import Job, run
 
 from localgenes.io.store import read_table, write_table
-from localgenes.modules.compare import representatives
+from localgenes.modules.across import representatives
 from localgenes.plotting import cells, modules
 
 ROWS_OF_SHARES, ROWS_OF_CELLS = 70, 8

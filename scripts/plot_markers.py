@@ -2,6 +2,7 @@ import pandas as pd
 from job import Job, run
 
 from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.markers.eligible import leading_genes
 from localgenes.plotting import cells, markers
 
 TOP_GENES = 12
@@ -16,7 +17,8 @@ def main(job: Job) -> None:
     markers.profiles(examples, save=job.output.profiles)
     write_table(examples, job.output.profiles_table)
 
-    top = read_h5ad(job.input.adata, "X")[:, genes.index[:TOP_GENES]].to_df()
+    shown = leading_genes(genes, read_table(job.input.modules), TOP_GENES)
+    top = read_h5ad(job.input.adata, "X")[:, shown].to_df()
     cells.genes(layout, top, save=job.output.top_genes)
     write_table(pd.concat([layout, top], axis=1).rename_axis("cell"), job.output.top_genes_table)
 

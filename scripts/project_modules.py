@@ -3,7 +3,7 @@ from scipy import sparse
 
 from localgenes.io.store import read_h5ad, read_table, write_table
 from localgenes.modules.activity import module_activity
-from localgenes.modules.compare import best_matches, locate_modules
+from localgenes.modules.compare import best_matches, locate_modules, module_percentiles
 
 
 def main(job: Job) -> None:
@@ -13,6 +13,7 @@ def main(job: Job) -> None:
     own = [name for name in activity if name.startswith(f"{job.wildcards.sample}:")]
     table = locate_modules(adata, modules, activity, sparse.load_npz(job.input.graph))
     write_table(table.join(best_matches(activity, own)), job.output.modules)
+    write_table(module_percentiles(adata, modules), job.output.percentiles)
 
 
 if __name__ == "__main__":

@@ -144,6 +144,8 @@ def test_imports_point_one_way():
         "markers",
         "transport",
         "modules",
+        "design",
+        "programs",
         "differential",
         "enrichment",
         "plotting",

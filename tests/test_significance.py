@@ -7,9 +7,10 @@ from helpers import named, snakemake
 from scipy import sparse, stats
 
 import localgenes as lg
-from localgenes.benchmark.calibration import TRIALS, Run, planted_modules
+from localgenes.benchmark.calibration import TRIALS, planted_modules
 from localgenes.benchmark.metrics import auroc, morans_i
 from localgenes.benchmark.simulation import plant_module, random_halves
+from localgenes.benchmark.trial import Run
 from localgenes.differential.coexpression import Evidence, distinct_genes, strength
 from localgenes.differential.condition import Condition
 from localgenes.differential.margin import MARGIN, exceeds

@@ -186,7 +186,7 @@ def _init(options: argparse.Namespace) -> None:
 def _check(options: argparse.Namespace) -> None:
     from tempfile import TemporaryDirectory
 
-    from localgenes.preprocessing.check import check_project
+    from localgenes.project.check import check_project
     from localgenes.project.plan import survey_project
 
     with TemporaryDirectory() as folder:

@@ -26,12 +26,18 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + more if quoted else "none"
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` may be a misspelling of."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    close = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75)
+    return by_lower[close[0]] if close else None
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
-    by_lower = {candidate.lower(): candidate for candidate in known}
-    if close := difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75):
-        return f"Did you mean '{by_lower[close[0]]}'?"
-    return f"Choose from: {listing(by_lower.values())}."
+    known = list(known)
+    close = nearest(name, known)
+    return f"Did you mean '{close}'?" if close else f"Choose from: {listing(known)}."
 
 
 def spelled_alike(labels: Iterable[str]) -> list[list[str]]:

@@ -12,7 +12,8 @@ from localgenes.errors import InputError
 from localgenes.preprocessing.cells import labels_of, pool, split
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.programs.changes import program_changes
-from localgenes.programs.find import ALL_CELLS, Programs, find_programs, measure_programs
+from localgenes.programs.find import Programs, find_programs, measure_programs
+from localgenes.programs.tables import ALL_CELLS
 from localgenes.project.benchmark import Dataset
 
 _LABELINGS = 100

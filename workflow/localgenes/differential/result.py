@@ -29,6 +29,7 @@ from localgenes.settings import ComparisonSettings
 
 log = logging.getLogger(__name__)
 _FEWEST_GENES = 10
+_MOST_CELLS = 0.5
 _STRENGTHS = 2, 20  # a module's weight grows with its strength between these
 _KEYS = ["module", "condition", "sample"]
 _TEST_COLUMNS = [
@@ -57,6 +58,8 @@ class DicoloResult:
     modules
         By module, most important first: its size, `importance`, `effect`, `p_value`,
         `q_value`, whether it is `significant`, its `replication` across donors, and `flags`.
+        `active_share` and `active_share_other` are its share of active cells in each condition.
+        It is `confined` if most cells of the other have it on: then it is not higher here.
     support
         A row per module and sample of either condition: `colocalization`, whether the
         sample's donor `supports` the module, and the `active_share` of its cells.
@@ -142,6 +145,14 @@ def _active_shares(on: pd.DataFrame) -> pd.DataFrame:
     return shares[[*_KEYS, "active_share"]]
 
 
+def _confinement(on: pd.DataFrame, own_cells: int) -> pd.DataFrame:
+    """Genes that are on in most of the other condition cannot co-localize there, however high."""
+    active = on > ACTIVE
+    own, other = active.iloc[:own_cells].mean(), active.iloc[own_cells:].mean()
+    confined = (other > _MOST_CELLS) & (other > own)
+    return pd.DataFrame({"active_share": own, "active_share_other": other, "confined": confined})
+
+
 def _direction(
     conditions: Sequence[Condition],
     distances: Sequence[np.ndarray],
@@ -173,7 +184,7 @@ def _direction(
     if settings.holdout:
         tests, by_sample = _test(modules, conditions, evidence)
         table, support = table.join(tests), support.merge(by_sample, "left", _KEYS)
-    table = table.assign(
+    table = table.join(_confinement(on, conditions[0].adata.n_obs)).assign(
         flags=list(map(technical_flags, groups)), top_genes=list(map(named_few, groups))
     )
     genes = _gene_table(components, modules, tested.index[~compared])

@@ -23,6 +23,15 @@ _NAMES = (
     "top_genes",
     "collection",
     "flags",
+    "contrast",
+    "comparison",
+    "name",
+    "cell_type",
+    "gene_set",
+    "private_to",
+    "active_in",
+    "barcode",
+    "note",
 )
 
 

@@ -42,6 +42,11 @@ def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     return [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
 
 
+def column_name(header: str) -> str:
+    """A column's name, whatever its case and spacing."""
+    return "_".join(header.lower().split())
+
+
 def read_records(path: str | Path, required: Collection[str]) -> dict[int, dict[str, str]]:
     """The rows of a table by line number, each by lower-case column name, without empty cells.
 
@@ -62,7 +67,7 @@ def read_records(path: str | Path, required: Collection[str]) -> dict[int, dict[
 def _records(
     path: str | Path, header: list[str], rows: list[tuple[int, list[str]]]
 ) -> dict[int, dict[str, str]]:
-    columns = ["_".join(name.lower().split()) for name in header]
+    columns = list(map(column_name, header))
     if repeated := sorted({name for name in columns if name and columns.count(name) > 1}):
         raise InputError(f"{path} has the column {listing(repeated)} twice. Keep one.")
     records = {}

@@ -1,6 +1,6 @@
 """Modules compared with cell types, with each other and across samples, with no integration."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from localgenes.parallel import serial_blas
 
 SPECIFIC = 0.4  # the LMD paper's Jaccard index for a module of one cell type
 _FEWEST_ACTIVE_CELLS = 5
+_STEPS = 200
 _LEAST = {"neighbor_agreement": 0.5, "detection": 0.15, "fold": 2.0}
 
 
@@ -47,6 +48,24 @@ def _neighbor_agreement(activity: np.ndarray, graph: sparse.csr_matrix) -> np.nd
     return np.divide((own * nearby).sum(axis=0), scale, out=np.zeros_like(scale), where=scale > 0)
 
 
+def _members(adata: AnnData, sets: Mapping[Hashable, list[str]]) -> sparse.csr_matrix:
+    """Modules by genes: 1 where the gene is in the module."""
+    rows = [adata.var_names.isin(genes) for genes in sets.values()]
+    return sparse.csr_matrix(np.array(rows, np.float32).reshape(-1, adata.n_vars))
+
+
+def _mean_expression(adata: AnnData, members: sparse.csr_matrix) -> np.ndarray:
+    return (as_expression(adata.X) @ members.T).toarray() / np.maximum(np.diff(members.indptr), 1)
+
+
+def module_percentiles(adata: AnnData, modules: pd.DataFrame | GeneSets) -> pd.DataFrame:
+    """Modules by the middles of 200 equal parts of the cells, sorted by the genes' mean expression."""
+    sets, steps = gene_sets_of(modules), (np.arange(_STEPS) + 0.5) * 100 / _STEPS
+    means = np.sort(_mean_expression(adata, _members(adata, sets)), axis=0)
+    values = means[(steps / 100 * len(means)).astype(int)].T
+    return pd.DataFrame(values, pd.Index(list(sets), name="module"), steps)
+
+
 def locate_modules(
     adata: AnnData,
     modules: pd.DataFrame | GeneSets,
@@ -58,22 +77,21 @@ def locate_modules(
     Some cells always have the most of a module, so activity alone cannot say that it is
     present. It is `localized` if at least 5 cells are active, they are each other's
     neighbours (`neighbor_agreement`), and they detect enough of its genes (`detection`),
-    and more of them than other cells of their depth do (`fold`).
+    and more of them than other cells of their depth do (`fold`). `threshold` is halfway between
+    the genes' mean expression in the active cells and in the rest.
     """
     sets = gene_sets_of(modules)
     values = activity[list(sets)].fillna(0).to_numpy(float)
     active = values > ACTIVE
     expression = as_expression(adata.X)
-    members = sparse.csr_matrix(
-        np.array([adata.var_names.isin(genes) for genes in sets.values()], np.float32).reshape(
-            -1, adata.n_vars
-        )
-    )
+    members = _members(adata, sets)
     found = np.diff(members.indptr)
     detected = with_values(expression, np.ones(expression.nnz, np.float32))
     hits, breadth = (detected @ members.T).toarray(), np.diff(expression.indptr)[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         inside, outside = ((hits * cells).sum(axis=0) for cells in (active, ~active))
+        means = _mean_expression(adata, members)
+        on, off = ((means * cells).sum(axis=0) / cells.sum(axis=0) for cells in (active, ~active))
         detection = inside / (found * active.sum(axis=0))
         # Relative to all that the cells detect, or deep cells would pass for a population.
         fold = (
@@ -90,6 +108,7 @@ def locate_modules(
             ),
             "detection": detection,
             "fold": fold,
+            "threshold": (on + off) / 2,
         },
         pd.Index(list(sets), name="module"),
     )
@@ -115,52 +134,3 @@ def best_matches(activity: pd.DataFrame, own: list[str]) -> pd.DataFrame:
     return pd.DataFrame(
         {"match": index.idxmax(axis=1) if own else [], "jaccard": index.max(axis=1)}
     )
-
-
-def summarize_across(by_sample: pd.DataFrame, conditions: Mapping[str, str | None]) -> pd.DataFrame:
-    """A row per module: where it is localized, in what share of cells, and whether it is shared.
-
-    `by_sample` has a row per module and sample, as `locate_modules` gives them, and
-    `conditions` has every sample's condition.
-    """
-    modules, samples = by_sample.index.unique(), list(conditions)
-    shares = by_sample["active_share"].where(by_sample["localized"].astype(bool), 0.0)
-    wide = shares.to_frame().set_index(by_sample["sample"], append=True)["active_share"].unstack()
-    wide = wide.reindex(index=modules, columns=samples)
-    where = [list(row.index[row > 0]) for _, row in wide.iterrows()]
-    groups = [{conditions[sample] for sample in names} for names in where]
-    several = len(set(conditions.values()) - {None}) > 1
-    summary = pd.DataFrame(
-        {
-            "status": [
-                ("not localized", "specific", "shared")[min(len(names), 2)] for names in where
-            ],
-            "n_samples": list(map(len, where)),
-            "localized_in": list(map(", ".join, where)),
-            "only_in_condition": [
-                next(iter(own)) if several and len(own) == 1 else None for own in groups
-            ],
-        },
-        modules,
-    )
-    return summary.join(wide.add_prefix("share:"))
-
-
-def representatives(by_sample: pd.DataFrame, summary: pd.DataFrame, count: int) -> list[str]:
-    """Up to `count` localized modules that do not match each other: signatures, then the sources in turn."""
-    source = pd.Index([name.partition(":")[0] for name in summary.index], dtype=object)
-    turn = (
-        pd.Series(0, summary.index)
-        .groupby(source)
-        .cumcount()
-        .where(source.isin(by_sample["sample"]), -1)
-    )
-    alike = by_sample[by_sample["jaccard"] > SPECIFIC]
-    pairs = set(zip(alike.index, alike["match"], strict=True))
-    chosen: list[str] = []
-    for module in turn[(summary["n_samples"] > 0) | (turn < 0)].sort_values(kind="stable").index:
-        if turn[module] < 0 or not any(
-            (module, other) in pairs or (other, module) in pairs for other in chosen
-        ):
-            chosen.append(module)
-    return chosen[:count]

@@ -58,9 +58,12 @@ def add_scale(figure: Figure | SubFigure, label: str, height: float) -> None:
     )
 
 
-def _panels_of(layout: pd.DataFrame, values: pd.DataFrame, label: str) -> Figure:
+def panels_of(
+    layout: pd.DataFrame, values: pd.DataFrame, label: str, empty: str = "No modules"
+) -> Figure:
+    """A panel for each column of `values`, which run from 0 to 1."""
     if values.empty:
-        return notice("No modules")
+        return notice(empty)
     columns = 4 if values.shape[1] <= 16 else 6
     figure, axes = panels(values.shape[1], columns, (1.9, 1.9))
     for panel, (name, column) in zip(axes, values.loc[layout.index].items(), strict=True):
@@ -74,14 +77,16 @@ def _panels_of(layout: pd.DataFrame, values: pd.DataFrame, label: str) -> Figure
 def genes(layout: pd.DataFrame, expression: pd.DataFrame) -> Figure:
     """Draw each column of `expression` on the two columns of `layout`; both are by cell."""
     top = expression.where(expression > 0).quantile(0.99)
-    return _panels_of(layout, expression / top, "expression / its 99th percentile")
+    return panels_of(
+        layout, expression / top, "expression / its 99th percentile", "No gene is localized"
+    )
 
 
 @plot
 def activity(layout: pd.DataFrame, activity: pd.DataFrame) -> Figure:
     """Draw each module's activity, from `module_activity`, on the cells' layout."""
     named = activity.rename(columns=lambda name: f"module {name}" if str(name).isdigit() else name)
-    return _panels_of(layout, named, "module activity")
+    return panels_of(layout, named, "module activity")
 
 
 @plot

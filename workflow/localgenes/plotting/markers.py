@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from localgenes.markers.eligible import trusted
 from localgenes.plotting.style import ACCENT, INK, MUTED, panels, plot, shortened
 
 _NAMED_GENES = 10
@@ -20,7 +21,9 @@ def knee(markers: pd.DataFrame) -> Figure:
     corner = chosen["rank"].iloc[-1], chosen["score"].iloc[-1]
     axes.plot(*corner, "o", color=INK, ms=4)
     axes.annotate(f"{len(chosen):,} genes selected", corner, (8, -12), textcoords="offset points")
-    names = "\n".join(shortened(gene, 20) for gene in markers.index[:_NAMED_GENES])
+    names = "\n".join(
+        shortened(gene, 20) for gene in markers.index[trusted(markers)][:_NAMED_GENES]
+    )
     axes.text(0.98, 0.03, f"Most localized:\n{names}", transform=axes.transAxes, ha="right", size=8)
     axes.set(xlabel="rank", ylabel="LMD score (lower is more localized)")
     return figure

@@ -105,7 +105,8 @@ def heatmap(
     return figure
 
 
-def _grid_axes(rows: pd.Index, columns: pd.Index, longest: int = 40) -> tuple[Figure, Axes]:
+def grid_axes(rows: pd.Index, columns: pd.Index, longest: int = 40) -> tuple[Figure, Axes]:
+    """A figure that fits a labelled grid."""
     margins = [
         0.075 * min(max(len(str(name)) for name in names), longest) for names in (rows, columns)
     ]
@@ -126,7 +127,8 @@ def label_grid(axes: Axes, rows: pd.Index, columns: pd.Index, longest: int = 40)
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
 
 
-def _colour_bar(figure: Figure, axes: Axes, artist: Any, label: str) -> None:
+def colour_bar(figure: Figure, axes: Axes, artist: Any, label: str) -> None:
+    """A bar of one height, at the top of a grid."""
     figure.colorbar(
         artist,
         ax=axes,
@@ -147,26 +149,26 @@ def cell_types(table: pd.DataFrame) -> Figure:
         for name in ("jaccard", "specific")
     )
     order = index.columns[np.argsort(index.to_numpy().argmax(axis=0), kind="stable")]
-    figure, axes = _grid_axes(index.index, order)
+    figure, axes = grid_axes(index.index, order)
     image = axes.imshow(index[order], INTENSITY, vmin=0, vmax=1, aspect="auto")
     rows, columns = np.nonzero(specific[order].to_numpy(bool))
     axes.scatter(columns, rows, 8, "white")
     axes.set_xlabel("module (a dot marks one that is specific to the type)")
-    _colour_bar(figure, axes, image, "Jaccard index")
+    colour_bar(figure, axes, image, "Jaccard index")
     return figure
 
 
 @plot
 def across_samples(shares: pd.DataFrame) -> Figure:
-    """Draw modules by samples: the share of active cells where the module is localized, else 0."""
+    """Draw modules by samples: the share of active cells where the module is found."""
     if shares.empty:
         return notice("No modules")
-    figure, axes = _grid_axes(shares.index, shares.columns)
+    figure, axes = grid_axes(shares.index, shares.columns)
     image = axes.imshow(
         shares.where(shares > 0), INTENSITY, vmin=-0.1 * shares.max(axis=None), aspect="auto"
     )
-    axes.set_title("white: not localized", size=8)
-    _colour_bar(figure, axes, image, "share of cells active")
+    axes.set_title("white: not found", size=8)
+    colour_bar(figure, axes, image, "share of cells active")
     return figure
 
 
@@ -186,8 +188,8 @@ def enrichment(table: pd.DataFrame) -> Figure:
     if hits.empty:
         return notice("No gene set is enriched at q < 0.05")
     terms, modules = (pd.Index(hits[name].unique()) for name in ("term", "module"))
-    figure, axes = _grid_axes(terms, modules, longest=60)
-    _colour_bar(figure, axes, draw_terms(axes, hits), "-log10 q")
+    figure, axes = grid_axes(terms, modules, longest=60)
+    colour_bar(figure, axes, draw_terms(axes, hits), "-log10 q")
     return figure
 
 

@@ -10,12 +10,14 @@ from localgenes.plotting.differential import (
 )
 from localgenes.plotting.markers import knee, profiles
 from localgenes.plotting.modules import across_samples, cell_types, enrichment, heatmap
+from localgenes.plotting.programs import changes, programs
 
 __all__ = [
     "across_samples",
     "activity",
     "cell_cycle",
     "cell_types",
+    "changes",
     "enrichment",
     "gene_embedding",
     "genes",
@@ -24,6 +26,7 @@ __all__ = [
     "loadings",
     "place_genes",
     "profiles",
+    "programs",
     "side_by_side",
     "spectrum",
     "support",

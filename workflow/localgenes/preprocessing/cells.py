@@ -202,6 +202,13 @@ def pool(samples: Mapping[str, AnnData], donors: Mapping[str, str | None] | None
         {name: kind_of(as_sparse(raw.X)) for name, raw in samples.items() if raw.n_obs}
     )
     pooled = ad.concat(samples, label=SAMPLE_COLUMN, index_unique=":", merge="same")
+    for column in dict.fromkeys(name for raw in samples.values() for name in raw.obs):
+        # A column that some samples lack, or hold as another type, is kept as labels.
+        if column not in pooled.obs or pooled.obs[column].dtype == object:
+            parts = (
+                labels_of(raw.obs.reindex(columns=[column]), column) for raw in samples.values()
+            )
+            pooled.obs[column] = pd.Categorical(np.concatenate([p.to_numpy(object) for p in parts]))
     pooled.obs[BARCODE_COLUMN] = np.concatenate([sample.obs_names for sample in samples.values()])
     donor_of = {name: (donors or {}).get(name) or "" for name in samples}
     pooled.obs[DONOR_COLUMN] = pd.Categorical(pooled.obs[SAMPLE_COLUMN].astype(str).map(donor_of))

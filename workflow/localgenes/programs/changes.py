@@ -16,16 +16,15 @@ from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import serial_blas
 from localgenes.preprocessing.cells import as_label, labels_of
 from localgenes.programs.detection import FEWEST_CELLS
-from localgenes.programs.find import ALL_CELLS, Programs, in_all_and_by_type
+from localgenes.programs.find import Programs, in_all_and_by_type
 from localgenes.programs.readings import MEASURES
+from localgenes.programs.tables import ALL_CELLS, FAINT, UNTESTED
 
 log = logging.getLogger(__name__)
 _COLUMNS = (
     "program name comparison measure cells effect low high p_value q_value significant "
     "reference compared n_samples note"
 )
-UNTESTED = "cannot be tested: too few replicates"
-FAINT = "nearly off in these cells: may be ambient RNA or doublets"
 # A program belongs to a type that has it on in this share of its cells, or as often as all cells do.
 _COMMON_IN_A_TYPE = 0.1
 _FEWEST_ACTIVE_CELLS = 2  # expected in a small sample; fewer give no correlation and no odds

@@ -11,9 +11,8 @@ from localgenes.preprocessing.cells import cell_types, donors_of, samples_of
 from localgenes.programs.discovery import discover
 from localgenes.programs.readings import Readings
 from localgenes.programs.summary import named, summarize
+from localgenes.programs.tables import ALL_CELLS
 from localgenes.settings import ProgramSettings, takes
-
-ALL_CELLS = "all"
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from localgenes.io.text import column_name
 from localgenes.project.benchmark import BenchmarkSettings
 from localgenes.project.sources import DOWNLOADS, Name, Source
 from localgenes.settings import (
@@ -13,6 +14,7 @@ from localgenes.settings import (
     ModuleSettings,
     Names,
     PreprocessSettings,
+    ProgramSettings,
     Settings,
     Subset,
     TermSettings,
@@ -46,7 +48,7 @@ class _SampleColumns(Settings):
 
 
 class Sample(Source, _SampleColumns):
-    """One row of the sample sheet. Columns whose names start with `#` are ignored."""
+    """One row of the sample sheet. Other columns, such as batch or age, are there for contrasts."""
 
     def split(self) -> dict[str, Any] | None:
         """The subset that takes this sample out of a file of many."""
@@ -56,21 +58,55 @@ class Sample(Source, _SampleColumns):
 
 
 class Contrast(Settings):
-    """Two conditions, compared in both directions."""
+    """What to compare: conditions, or samples along a number such as age."""
 
-    conditions: list[Name] = Field(min_length=2, max_length=2)
-    """Two values of the sheet's `condition` column. The samples of each are pooled."""
+    conditions: Annotated[list[Name], BeforeValidator(as_list)] = []
+    """Two or more values of the sheet's `condition` column. Each is compared with the last."""
+    column: str = "condition"
+    """Where the conditions are: a column of the sheet or, if it has none of that name, of the cells."""
+    trait: str | None = None
+    """In place of `conditions`: a column of numbers in the sheet. DiCoLo is not run for it."""
+    adjust: Names = []
+    """Columns of the sheet, such as batch or sex, that the tests of programs adjust for. Donors are
+    paired without being named here."""
+    by: str | None = None
+    """A column of the cells, such as their type. Programs are tested within each of its labels, in
+    place of `labels`, and DiCoLo also runs in each that has `min_sample_cells` in both conditions."""
     subset: str | None = None
     """One of the config's `subsets`: only those cells are compared."""
     include: Names = []
-    """Genes to test whatever the selection says."""
+    """Genes that DiCoLo tests whatever its selection says."""
 
-    @field_validator("conditions")
+    @field_validator("adjust")
     @classmethod
-    def _differ(cls, conditions: list[str]) -> list[str]:
-        if conditions[0].lower() == conditions[1].lower():
-            raise ValueError(f"'{conditions[0]}' is compared with itself. Name two conditions.")
-        return conditions
+    def _as_in_the_sheet(cls, columns: list[str]) -> list[str]:
+        return list(dict.fromkeys(map(column_name, columns)))
+
+    @model_validator(mode="after")
+    def _compares_something(self) -> Self:
+        if self.trait:
+            if self.conditions or self.column != "condition":
+                raise ValueError("`trait` takes the place of `conditions` and `column`. Keep one.")
+        elif len(self.conditions) < 2:
+            raise ValueError("there is nothing to compare. Name two `conditions`, or a `trait`.")
+        spelled = [condition.lower() for condition in self.conditions]
+        for condition in self.conditions:
+            if spelled.count(condition.lower()) > 1:
+                raise ValueError(
+                    f"'{condition}' is compared with itself. Name each condition once."
+                )
+        return self
+
+
+class StudySettings(ProgramSettings):
+    """The programs of the whole study."""
+
+    embedding: str | None = None  # type: ignore[assignment]
+    """The coordinates in which genes must localize. By default `graph.embedding`, unless that is
+    `spatial`, or the `X_pca_input` of separate files. With an embedding from the files, which must
+    share its axes, only the genes that localize in it enter a program."""
+    activate: bool | None = None
+    """Whether to find programs. By default, for two or more samples that can be pooled."""
 
 
 class TransportSettings(Settings):
@@ -125,9 +161,10 @@ class Config(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every random step that a result depends on."""
     min_sample_cells: int = Field(default=200, ge=20)
-    """A sample with fewer cells after QC is named and not analysed alone. Contrasts still pool it."""
+    """A sample with fewer cells after QC is named and not analysed alone. Programs and
+    contrasts still use it."""
     contrasts: dict[Name, Contrast] = {}
-    """DiCoLo's comparisons, by name."""
+    """What to compare, by name. Each tests the programs and runs DiCoLo."""
     subsets: dict[str, Subset] = {}
     """Named sets of cells, for the sheet's `subset` column and for contrasts."""
     labels: str | None = None
@@ -141,10 +178,19 @@ class Config(Settings):
     graph: GraphSettings = Field(default_factory=GraphSettings)
     lmd: LmdSettings = Field(default_factory=LmdSettings)
     modules: ModuleSettings = Field(default_factory=ModuleSettings)
+    programs: StudySettings = Field(default_factory=StudySettings)
     enrichment: EnrichmentSettings = Field(default_factory=EnrichmentSettings)
     dicolo: DicoloSettings = Field(default_factory=DicoloSettings)
     transport: TransportSettings = Field(default_factory=TransportSettings)
     benchmark: BenchmarkSettings = Field(default_factory=BenchmarkSettings)
+
+    def used_columns(self) -> set[str]:
+        """The names that the contrasts look for in the sheet."""
+        return {
+            column_name(column)
+            for contrast in self.contrasts.values()
+            for column in (contrast.trait or contrast.column, *contrast.adjust)
+        }
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
-import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from localgenes.errors import InputError, listing, suggestion
-from localgenes.io.text import read_records
+from localgenes.errors import InputError, listing, nearest, spelled_alike, suggestion
+from localgenes.io.text import column_name, read_records
 from localgenes.project.benchmark import Dataset
+from localgenes.project.comparisons import Comparison
 from localgenes.project.config import Config, Sample
+from localgenes.settings import ProgramSettings
+
+_DESIGN_COLUMNS = ("condition", "donor")
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,83 @@ class Project:
 
     config: Config
     samples: dict[str, Sample]
+    own_columns: dict[str, dict[str, str]]  # the rest of the sheet, by column and sample
 
-    def samples_of(self, condition: str) -> list[str]:
-        """The names of a condition's samples, in the sheet's order."""
-        return [name for name, sample in self.samples.items() if sample.condition == condition]
+    def column(self, name: str) -> dict[str, str] | None:
+        """The values of a column that contrasts can use, by sample; None if the sheet lacks it."""
+        if name not in _DESIGN_COLUMNS:
+            return self.own_columns.get(column_name(name))
+        values = {sample: getattr(row, name) for sample, row in self.samples.items()}
+        return {sample: value for sample, value in values.items() if value} or None
+
+    def sheet(self) -> dict[str, dict[str, str | None]]:
+        """Each sample's condition, donor and own columns."""
+        columns = {name: self.column(name) for name in (*_DESIGN_COLUMNS, *self.own_columns)}
+        return {
+            sample: {name: values.get(sample) for name, values in columns.items() if values}
+            for sample in self.samples
+        }
+
+    def is_by_cell(self, contrast: str) -> bool:
+        """Whether a contrast's conditions are a column of the cells."""
+        own = self.config.contrasts[contrast]
+        return not own.trait and self.column(own.column) is None
+
+    def variable_of(self, contrast: str) -> str:
+        """The column that a contrast compares."""
+        own = self.config.contrasts[contrast]
+        return own.column if self.is_by_cell(contrast) else column_name(own.trait or own.column)
+
+    def sheet_for(self, contrast: str) -> dict[str, dict[str, str | None]]:
+        """The part of `sheet` that a contrast uses."""
+        used = {"donor", self.variable_of(contrast), *self.config.contrasts[contrast].adjust}
+        return {
+            sample: {"donor": None} | {name: row[name] for name in row if name in used}
+            for sample, row in self.sheet().items()
+        }
+
+    def samples_of(self, contrast: str, condition: str | None = None) -> list[str]:
+        """The samples that may have cells of a contrast, or of one of its conditions."""
+        own = self.config.contrasts[contrast]
+        if own.trait or (values := self.column(own.column)) is None:
+            return list(self.samples)
+        wanted = [condition] if condition else own.conditions
+        return [name for name in self.samples if values.get(name) in wanted]
+
+    def comparison(self, name: str) -> Comparison:
+        """What DiCoLo compares in the folder `name`."""
+        return Comparison.named(name, self.config.contrasts)
+
+    def cells_for(self, name: str, condition: str) -> dict[str, Any]:
+        """One side of a comparison: its samples with their `donors`, and the cells to take."""
+        comparison = self.comparison(name)
+        contrast = self.config.contrasts[comparison.contrast]
+        by_cell = self.is_by_cell(comparison.contrast)
+        labels = [(contrast.column, condition)] if by_cell else []
+        if contrast.by and comparison.label is not None:
+            labels.append((contrast.by, comparison.label))
+        return {
+            # A sample that has both conditions is paired with itself.
+            "donors": {
+                sample: self.samples[sample].donor or (sample if by_cell else None)
+                for sample in self.samples_of(comparison.contrast, condition)
+            },
+            "labels": labels,
+            "subset": self.subset(contrast.subset),
+        }
+
+    def is_one_file(self) -> bool:
+        """Whether all samples come from one file, so that its embeddings span them."""
+        return len(set(map(self.source_of, self.samples))) == 1
+
+    def program_settings(self) -> dict[str, Any]:
+        """The keywords of `find_programs`."""
+        embedding = self.config.graph.embedding
+        by_sample = embedding == "spatial" or (
+            embedding == "X_pca_input" and not self.is_one_file()
+        )
+        embedding = self.config.programs.embedding or ("X_pca" if by_sample else embedding)
+        return self.config.programs.part_for(ProgramSettings) | {"embedding": embedding}
 
     def subset(self, name: str | None) -> dict[str, Any] | None:
         """The settings of a named subset."""
@@ -44,7 +120,7 @@ class Project:
         present = {
             name: s for name, s in self.samples.items() if all(Path(f).exists() for f in s.files())
         }
-        return Project(self.config, present)
+        return Project(self.config, present, self.own_columns)
 
     def checked_part(self) -> dict[str, Any]:
         """The samples and the settings that the checks of the data depend on."""
@@ -56,34 +132,42 @@ class Project:
                 "preprocess": {"min_genes", "max_genes", "max_mito_share", "regress_cell_cycle"},
                 "graph": {"kind", "key", "embedding"},
                 "dicolo": {"embedding", "metacells"},
+                "programs": {"activate", "embedding"},
             }
         )
         return {
             "config": config,
             "samples": [sample.model_dump() for sample in self.samples.values()],
+            "own_columns": self.own_columns,
         }
 
     @classmethod
-    def of(cls, config: dict[str, Any], samples: list[dict[str, Any]]) -> "Project":
+    def of(
+        cls, config: dict[str, Any], samples: list[dict[str, Any]], own_columns: dict[str, Any]
+    ) -> "Project":
         """The reverse of `checked_part`."""
-        return cls(Config.of(config), {row["sample"]: Sample.of(row) for row in samples})
+        return cls(
+            Config.of(config), {row["sample"]: Sample.of(row) for row in samples}, own_columns
+        )
 
 
-def _read_samples(sheet: str, problems: list[str]) -> dict[str, Sample]:
+def _read_sheet(config: Config, sheet: str, problems: list[str]) -> Project:
     samples: dict[str, Sample] = {}
     lines: dict[str, int] = {}
     same_cells: dict[str, int] = {}
     records = read_records(sheet, required=("sample", "path"))
     if not records:
         raise InputError(f"{sheet} lists no samples. Add a row for each.")
-    for column in sorted(
-        {key for record in records.values() for key in record if key[0] != "#"}
-        - set(Sample.model_fields)
-    ):
-        problems.append(
-            f"{sheet}: '{column}' is not a column. {suggestion(column, Sample.model_fields)} "
-            f"To keep it as a note, call it '#{column}'."
-        )
+    names = {key for record in records.values() for key in record if key[0] != "#"}
+    own_columns: dict[str, dict[str, str]] = {
+        name: {} for name in sorted(names - set(Sample.model_fields))
+    }
+    for column in sorted(own_columns.keys() - config.used_columns()):
+        if meant := nearest(column, Sample.model_fields.keys() - names):
+            problems.append(
+                f"{sheet}: no contrast uses the column '{column}'. Did you mean '{meant}'? "
+                f"To keep it as a note, call it '#{column}'."
+            )
     for line, record in records.items():
         try:
             sample = Sample.of(
@@ -99,6 +183,8 @@ def _read_samples(sheet: str, problems: list[str]) -> dict[str, Sample]:
                 "Give each sample its own name."
             )
         samples.setdefault(sample.sample, sample)
+        for column in own_columns.keys() & record.keys():
+            own_columns[column][sample.sample] = record[column]
         # The same cells under two names would pass for replicates.
         cells = json.dumps([sample.source(), sample.split(), sample.subset])
         if (first := same_cells.setdefault(cells, line)) != line:
@@ -106,24 +192,32 @@ def _read_samples(sheet: str, problems: list[str]) -> dict[str, Sample]:
                 f"{sheet}, line {line}: sample '{sample.sample}' has the same cells as line {first}. "
                 "If the file holds several samples, name the column that tells them apart in `split_by`."
             )
-    return samples
+    return Project(config, samples, own_columns)
+
+
+def _broken_contrast(project: Project, name: str) -> Iterator[str]:
+    contrast = project.config.contrasts[name]
+    for column in filter(None, [contrast.trait, *contrast.adjust]):
+        if project.column(column) is None:
+            known = [own for own in (*_DESIGN_COLUMNS, *project.own_columns) if project.column(own)]
+            remedy = suggestion(column, known) if known else "Add it, and fill it in."
+            yield f"the sheet has no column '{column}' with values. {remedy}"
+    if values := project.column(contrast.column):
+        for condition in contrast.conditions:
+            if condition not in values.values():
+                remedy = suggestion(condition, dict.fromkeys(values.values()))
+                yield f"no sample has the {contrast.column} '{condition}'. {remedy}"
 
 
 def _broken_references(project: Project) -> Iterator[str]:
     config = project.config
-    conditions = {sample.condition: None for sample in project.samples.values() if sample.condition}
-    for name, contrast in config.contrasts.items():
-        for condition in contrast.conditions:
-            if condition not in conditions:
-                remedy = (
-                    suggestion(condition, conditions) if conditions else "Add a `condition` column."
-                )
-                yield f"contrast '{name}': no sample has the condition '{condition}'. {remedy}"
-    for column in ("condition", "donor"):
-        spellings: dict[str, set[str]] = {}
-        for value in filter(None, (getattr(sample, column) for sample in project.samples.values())):
-            spellings.setdefault(unicodedata.normalize("NFKC", value).casefold(), set()).add(value)
-        for alike in (sorted(values) for values in spellings.values() if len(values) > 1):
+    compared = [
+        project.variable_of(name) for name, own in config.contrasts.items() if not own.trait
+    ]
+    for name in config.contrasts:
+        yield from (f"contrast '{name}': {problem}" for problem in _broken_contrast(project, name))
+    for column in dict.fromkeys([*_DESIGN_COLUMNS, *compared]):
+        for alike in spelled_alike((project.column(column) or {}).values()):
             yield f"the sheet spells a {column} as {listing(alike)}. Spell it one way."
     subsets = {f"sample '{name}'": sample.subset for name, sample in project.samples.items()}
     subsets |= {
@@ -178,7 +272,9 @@ def survey_project(
     """
     config = Config.of(values)
     problems: list[str] = []
-    project = Project(config, _read_samples(config.samples, problems) if config.samples else {})
+    project = (
+        _read_sheet(config, config.samples, problems) if config.samples else Project(config, {}, {})
+    )
     if not problems:
         problems += _broken_references(project)
     return project, [*problems, *_missing_files(project, made_by_rules)]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.report.results import DirectionResults, Results, SampleResults
+from localgenes.report.changes import describe_program, told_changes
+from localgenes.report.results import ChangeResults, DirectionResults, Results, SampleResults
 
 _MOST_DETAILS = 8
 _REPLICATION = {
@@ -30,10 +31,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _describe_module(number: int, module: pd.Series) -> str:
+def _describe_module(side: DirectionResults, number: int, module: pd.Series) -> str:
     text = f"Module {number} ({module['n_genes']} genes: {module['top_genes']}; q = {module['q_value']:.1g})"
     if pd.notna(module.get("best_gene_set")):
         text += f" is enriched for {module['best_gene_set']}"
+    else:
+        text += " co-localizes"
+    text += (
+        f". It is on in {module['active_share']:.0%} of the cells in {side.name}, and in "
+        f"{module['active_share_other']:.0%} in {side.other}"
+    )
+    if module["confined"]:
+        text += f", so it is more confined in {side.name}, and not higher"
     text += ". " + _REPLICATION[module["replication"]].format(**module)
     if pd.notna(module["flags"]):
         text += f" It has many {module['flags']} genes, which often differ for technical reasons."
@@ -56,7 +65,40 @@ def describe_direction(side: DirectionResults) -> Finding:
         text = f"Nothing significant: no module co-localizes more {where} ({len(modules)} tested)."
     if lone := int((modules["q_value"] < SIGNIFICANT).sum()) - len(found):
         text += f" In the pooled cells {counted(lone, 'module')} differed, but not across donors."
-    return Finding(text, [_describe_module(*row) for row in found.head(_MOST_DETAILS).iterrows()])
+    return Finding(
+        text, [_describe_module(side, *row) for row in found.head(_MOST_DETAILS).iterrows()]
+    )
+
+
+def _leading(sample: SampleResults) -> str:
+    if len(sample.leading) == 0:
+        return "No gene is more localized than chance."
+    kind = "The modules are led by" if len(sample.modules) else "The most localized genes are"
+    return f"{kind} {', '.join(sample.leading)}."
+
+
+def describe_changes(contrast: ChangeResults, trait: str | None) -> list[Finding]:
+    """Which programs change, for each of a contrast's comparisons."""
+    told = []
+    for comparison, changes in contrast.changes.groupby("comparison"):
+        where = f"from the lowest {trait} to the highest" if trait else f"in {comparison}"
+        programs = told_changes(changes)
+        if changes["p_value"].isna().all():
+            text = (
+                f"With too few replicates, the changes {where} cannot be tested. These are the "
+                "largest, and they may be chance."
+            )
+        elif programs:
+            verb = "changes" if len(programs) == 1 else "change"
+            text = f"{len(programs)} of {changes['program'].nunique()} programs {verb} {where}."
+            text += f" These are the surest {_MOST_DETAILS}." * (len(programs) > _MOST_DETAILS)
+        else:
+            text = f"No program changes significantly {where}."
+        details = list(map(describe_program, programs[:_MOST_DETAILS]))
+        told.append(Finding(f"{contrast.name}: {text}", details))
+    return told or [
+        Finding(f"{contrast.name}: There are no programs, or too few cells, to compare.")
+    ]
 
 
 def describe_sample(sample: SampleResults, run: Results) -> str:
@@ -66,7 +108,7 @@ def describe_sample(sample: SampleResults, run: Results) -> str:
         f"{quality['usable_cells']:,} of {quality['cells']:,} cells are used, with a median of "
         f"{quality['median_genes']:,.0f} genes each. Of {len(genes):,} genes, "
         f"{genes['selected'].sum():,} are "
-        f"selected as localized, led by {', '.join(genes.index[:5])}. They form "
+        "selected as localized. They form "
         f"{counted(len(sample.modules), 'module')}"
     )
     if "cell_type" in sample.modules:
@@ -74,19 +116,24 @@ def describe_sample(sample: SampleResults, run: Results) -> str:
     if "q_value" in genes:
         passing = (genes["selected"] & (genes["q_value"] < SIGNIFICANT)).sum()
         text += f". Depth alone does not explain {passing:,} of the selected genes (q < 0.05)"
-    return text + "."
+    return f"{text}. {_leading(sample)}"
 
 
 def findings(run: Results) -> list[Finding]:
-    """The report's opening: contrasts, then samples, then what they share."""
+    """The report's opening: programs and their changes, DiCoLo, samples, and what those share."""
     told = []
+    if run.programs is not None:
+        private = run.programs["private_to"].notna().sum()
+        text = f"The study has {counted(len(run.programs), 'gene program')}"
+        told.append(Finding(text + (f", {private} of them in only one donor." if private else ".")))
+    for changes in run.changes:
+        told += describe_changes(changes, run.config.contrasts[changes.name].trait)
     for contrast in run.contrasts:
         for text, details in map(describe_direction, contrast.directions):
             told.append(Finding(f"{contrast.name}: {text}", details))
     if run.samples:
         details = [
-            f"{sample.name}: {counted(len(sample.modules), 'module')}; the most localized genes "
-            f"are {', '.join(sample.genes.index[:5])}."
+            f"{sample.name}: {counted(len(sample.modules), 'module')}. {_leading(sample)}"
             for sample in run.samples
         ]
         told.append(
@@ -107,8 +154,10 @@ def findings(run: Results) -> list[Finding]:
         told.append(
             Finding(
                 f"Of {counted(len(status), 'module')} scored on every sample, "
-                f"{(status == 'shared').sum()} are localized "
+                f"{(status == 'shared').sum()} are found "
                 f"in several samples, and {(status == 'specific').sum()} in only one."
             )
         )
+    if run.notes:
+        told.append(Finding("The checks noted the following.", run.notes))
     return told

@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 
 from localgenes import __version__
-from localgenes.project.config import Config
+from localgenes.report.results import Results
 
 _CITATIONS = {
     "lmd": "Li et al. (2025). Cluster-independent multiscale marker identification in single-cell RNA-seq "
@@ -16,6 +16,9 @@ _CITATIONS = {
     "alra": "Linderman et al. (2022). Zero-preserving imputation of single-cell RNA-seq data.",
     "treecut": "Langfelder, Zhang and Horvath (2008). Defining clusters from a hierarchical cluster tree: "
     "the Dynamic Tree Cut package for R.",
+    "varimax": "Kaiser (1958). The varimax criterion for analytic rotation in factor analysis.",
+    "moderation": "Smyth (2004). Linear models and empirical Bayes methods for assessing differential "
+    "expression in microarray experiments.",
     "cycle": "Tirosh et al. (2016). Dissecting the multicellular ecosystem of metastatic melanoma by "
     "single-cell RNA-seq.",
     "gseapy": "Fang, Liu and Peltz (2023). GSEApy: a comprehensive package for performing gene set "
@@ -28,13 +31,14 @@ _GRAPHS = {"knn": "nearest-neighbour", "snn": "shared-neighbour", "gaussian": "G
 class Methods:
     """The paragraph's `text`, and the `citations` that its numbers refer to."""
 
-    def __init__(self, config: Config, has_logged_samples: bool) -> None:
+    def __init__(self, run: Results) -> None:
         self.citations: list[str] = []
-        self._config = config
+        self._config = config = run.config
         sentences = [
-            *self._preprocessing(has_logged_samples),
+            *self._preprocessing(bool((run.checks["matrix"] == "log-normalized").any())),
             *self._markers(),
-            *(self._contrasts() if config.contrasts else ()),
+            *(self._programs() if run.programs is not None else ()),
+            *(self._contrasts() if run.contrasts else ()),
             *(self._enrichment() if config.enrichment.files() else ()),
         ]
         libraries = ", ".join(
@@ -83,9 +87,9 @@ class Methods:
             "those components" if graph.embedding == "X_pca" else f"the embedding {graph.embedding}"
         )
         built = f"a {_GRAPHS.get(graph.kind)} graph (k = {graph.neighbors}) in {space}"
+        ceiling = f", and in under {lmd.max_share:.0%} of them," if lmd.max_share < 1 else ""
         sentences = [
-            f"Genes detected in between {lmd.min_cells} cells and {lmd.max_share:.0%} of a "
-            "sample's cells were "
+            f"Genes detected in more than {lmd.min_cells} of a sample's cells{ceiling} were "
             f"scored by LMD {self._cite('lmd')} on "
             f"{f'the supplied graph {graph.key}' if graph.kind == 'precomputed' else built}."
         ]
@@ -93,7 +97,7 @@ class Methods:
             sentences.append(
                 f"P-values came from {lmd.permutations:,} genes shuffled among cells of similar depth"
                 + (
-                    ", with each variable gene also tested on a graph built without it."
+                    ", with each gene that may have shaped the graph also tested on one built without it."
                     if lmd.cross_fit
                     else "."
                 )
@@ -105,9 +109,27 @@ class Methods:
         )
         denoised = f"denoised by ALRA {self._cite('alra')}, " if modules.denoise else ""
         sentences.append(
-            f"{genes} were {denoised}compared by the Jaccard distance and grouped by the dynamic tree cut "
+            f"{genes}, less housekeeping genes{' and those with q >= 0.05' if lmd.permutations else ''}, "
+            f"were {denoised}compared by the Jaccard distance and grouped by the dynamic tree cut "
             f"{self._cite('treecut')} (minimum size {modules.min_size}, deep split {modules.deep_split})."
         )
+        return sentences
+
+    def _programs(self) -> list[str]:
+        settings = self._config.programs
+        sentences = [
+            f"Programs were found without the conditions in up to {settings.max_cells:,} cells drawn "
+            f"evenly from all samples, by varimax rotation {self._cite('varimax')} of the "
+            f"above-noise principal components of the {settings.genes:,} most localized genes and "
+            "those that vary with them, and were measured in every cell at a common depth."
+        ]
+        if self._config.contrasts:
+            sentences.append(
+                "Their level, share of active cells and co-localization were compared between donors "
+                f"by weighted least squares in statsmodels {version('statsmodels')}, with variances "
+                f"moderated across programs {self._cite('moderation')} and Benjamini-Hochberg "
+                "correction within each contrast."
+            )
         return sentences
 
     def _contrasts(self) -> list[str]:

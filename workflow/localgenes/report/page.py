@@ -66,7 +66,7 @@ def render(run: Results, template: Path, captions: list[Path], threads: int | No
     return pages.get_template(template.name).render(
         run=run,
         findings=findings(run),
-        methods=Methods(run.config, bool((run.checks["matrix"] == "log-normalized").any())),
+        methods=Methods(run),
         settings=yaml.safe_dump(
             run.config.model_dump(exclude={"benchmark"}), sort_keys=False, allow_unicode=True
         ),

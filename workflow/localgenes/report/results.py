@@ -1,5 +1,6 @@
 """A finished run's tables, as the report shows them."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,12 +8,15 @@ from pathlib import Path
 import pandas as pd
 
 from localgenes.io.store import read_table
+from localgenes.markers.eligible import leading_genes
 from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.project.comparisons import Comparison
 from localgenes.project.config import Config
 
+_LEADING_GENES = 8
 _MODULE_COLUMNS = (
-    "n_genes significant q_value effect replication donors sample_p_value flags importance "
-    "top_genes best_gene_set"
+    "n_genes significant q_value effect active_share active_share_other confined replication donors "
+    "sample_p_value flags importance top_genes best_gene_set"
 )
 
 
@@ -44,7 +48,9 @@ class SampleResults(_Modules):
     def __init__(self, name: str, results: Path, files: Collection[Path]) -> None:
         super().__init__(name, results / "lmd" / name, "module_summary.tsv", files)
         self.cells_folder = results / "samples" / name
+        self.unscored = read_table(self.folder / "unscored.tsv")
         self.genes = self.genes.join(read_table(self.folder / "modules.tsv"))
+        self.leading = leading_genes(self.genes, self.genes, _LEADING_GENES)
         types = read_table(self.folder / "cell_types.tsv", index=False)
         if len(types):
             specific = types[types["specific"]].sort_values("jaccard", ascending=False)
@@ -82,6 +88,25 @@ class ContrastResults:
     directions: list[DirectionResults]
 
 
+def _title(pair: Comparison, config: Config) -> str:
+    several = len(config.contrasts[pair.contrast].conditions) > 2
+    parts = [pair.contrast, pair.conditions[0] if several else None, pair.label]
+    return ", ".join(filter(None, parts))
+
+
+class ChangeResults:
+    """The tests of the programs in one contrast."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder = name, folder / name
+        self.changes = read_table(folder / f"{name}.tsv", index=False)
+
+    def table(self) -> pd.DataFrame:
+        """The tests, without the columns that say the same in every row."""
+        alike = ["comparison"] if self.changes["comparison"].nunique() == 1 else []
+        return self.changes.drop(columns=[*alike, "p_value"]).dropna(axis=1, how="all")
+
+
 class Results:
     """All that a run wrote. `files` are its outputs, so that leftovers of older runs are not shown."""
 
@@ -93,15 +118,23 @@ class Results:
             SampleResults(name, results, files)
             for name in self.checks.index[self.checks["analysed"]]
         ]
+        names = read_table(results / "checks/contrasts.tsv").index.unique()
         self.contrasts = [
             ContrastResults(
-                name,
+                _title(pair, config),
                 [
-                    DirectionResults(own, other, results / "dicolo" / name, files)
-                    for own, other in (contrast.conditions, contrast.conditions[::-1])
+                    DirectionResults(own, other, results / "dicolo" / pair.name, files)
+                    for own, other in (pair.conditions, pair.conditions[::-1])
                 ],
             )
-            for name, contrast in config.contrasts.items()
+            for pair in (Comparison.named(name, config.contrasts) for name in names)
+        ]
+        study = json.loads((results / "checks/study.json").read_text(encoding="utf-8"))
+        self.notes, self.programs_folder = study["notes"], results / "programs"
+        self.programs = read_table(results / "programs/summary.tsv") if study["programs"] else None
+        self.changes = [
+            ChangeResults(name, results / "programs/changes")
+            for name in (config.contrasts if study["programs"] else ())
         ]
         self.across_folder = results / "across"
         compares = self.samples and len(self.samples) + len(config.signatures) > 1
