@@ -226,7 +226,7 @@ class ProgramSettings(Settings):
     embedding: str = "X_pca"
     """The coordinates in which genes must localize, as `graph.embedding`. With one of the file's,
     no other genes enter a program."""
-    genes: int = Field(default=2000, ge=10, le=MAX_PAIRWISE_GENES)
+    genes: int = Field(default=3000, ge=10, le=MAX_PAIRWISE_GENES)
     """How many of the most localized genes are grouped."""
     max_cells: int = Field(default=20_000, ge=100)
     """Find the programs in this many cells, drawn evenly from the samples. All cells are then

@@ -3,6 +3,7 @@
 python -m localgenes.benchmark.speed lmd sample.h5ad
 python -m localgenes.benchmark.speed transport sample.h5ad problem.npz
 python -m localgenes.benchmark.speed stages small.h5ad large.h5ad
+python -m localgenes.benchmark.speed programs study.h5ad
 """
 
 import argparse
@@ -27,6 +28,7 @@ from localgenes.benchmark.plain import (
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import variable_genes
 from localgenes.parallel import thread_count
+from localgenes.preprocessing.cells import labels_of
 from localgenes.settings import DicoloSettings
 from localgenes.transport.cost import cell_cost
 from localgenes.transport.pairs import Transport
@@ -153,9 +155,38 @@ def time_modules(path: Path, threads: int) -> dict[str, float]:
     }
 
 
+def time_programs(path: Path, threads: int) -> dict[str, float]:
+    """From a file whose cells have a `sample` and a `condition`, to the table of changes."""
+    started = time.perf_counter()
+    samples = lg.split(lg.read(path), "sample")
+    conditions = {name: labels_of(raw.obs, "condition").iloc[0] for name, raw in samples.items()}
+    sheet = pd.DataFrame({"condition": conditions})
+    pooled = lg.pool(samples)
+    del samples
+    study = lg.preprocess(pooled, copy=False, threads=threads)
+    ready = time.perf_counter() - started
+    programs, finding = timed(lambda: lg.find_programs(study, threads=threads))
+    levels = sorted(set(conditions.values()))
+    changes, testing = timed(
+        lambda: lg.program_changes(programs, sheet, "condition", levels=levels)
+    )
+    return {
+        "cells": study.n_obs,
+        "samples": len(sheet),
+        "programs": len(programs.summary),
+        "tests": len(changes),
+        "read_and_preprocess_seconds": ready,
+        "finding_seconds": finding,
+        "testing_seconds": testing,
+        "seconds": time.perf_counter() - started,
+        "peak_gb": peak_gigabytes(),
+    }
+
+
 MEASURES: dict[str, Callable[[Path, int], Any]] = {
     "lmd": time_lmd,
     "modules": time_modules,
+    "programs": time_programs,
     "transport": time_transport,
     "stages": time_stages,
 }

@@ -19,10 +19,10 @@ from localgenes.differential.condition import Condition
 from localgenes.differential.margin import exceeds
 from localgenes.differential.modules import importance, selected_modules
 from localgenes.differential.replicates import ACCEPTED, Replicates
+from localgenes.markers.flags import technical_flags
 from localgenes.matrices import gene_sums
 from localgenes.modules.activity import ACTIVE
 from localgenes.modules.find import named_few
-from localgenes.modules.flags import technical_flags
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import in_threads, serial_blas, threads_each
 from localgenes.settings import ComparisonSettings

@@ -8,6 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.errors import InputError
+from localgenes.markers.flags import is_ribosomal_or_mitochondrial
 from localgenes.matrices import as_expression, gene_sums
 from localgenes.multiple_testing import SIGNIFICANT
 from localgenes.parallel import in_threads, spans
@@ -62,11 +63,15 @@ def unscored_genes(adata: AnnData, markers: pd.DataFrame) -> pd.DataFrame:
 def is_housekeeping(
     expression: sparse.csr_matrix,
     genes: np.ndarray,
+    names: pd.Index,
     detected: np.ndarray,
     graph: sparse.csr_matrix,
     threads: int | None,
 ) -> np.ndarray:
-    """Which of `genes` are in most cells, and at much the same level all over the graph."""
+    """Which of `genes` are in most cells, and at much the same level all over the graph.
+
+    Common ribosomal and mitochondrial genes always are: cells that make much else have little of them.
+    """
     common = np.flatnonzero(detected[genes] >= COMMON * expression.shape[0])
     step = (sparse.diags(1 / np.ravel(graph.sum(axis=1))) @ graph).astype(np.float32)
     columns = gene_columns(expression, genes[common], threads)
@@ -78,6 +83,7 @@ def is_housekeeping(
 
     flags = np.zeros(len(genes), bool)
     flags[common] = np.concatenate([flags[:0], *in_threads(even, spans(len(common), 32), threads)])
+    flags[common] |= is_ribosomal_or_mitochondrial(names[genes[common]])
     return flags
 
 

@@ -141,7 +141,9 @@ def score_expression(
     table = pd.DataFrame(
         {"score": scores, "rank": rank, "selected": selected, "n_cells": scorer.detected[scored]}
     )
-    table["housekeeping"] = is_housekeeping(expression, scored, scorer.detected, graph, threads)
+    table["housekeeping"] = is_housekeeping(
+        expression, scored, names, scorer.detected, graph, threads
+    )
 
     if options.permutations:
         nulls, z, share = [], np.full(len(scored), np.inf), options.permutations // 4

@@ -192,7 +192,10 @@ def program_changes(
         name=programs.summary["name"].reindex(changes["program"]).to_numpy(),
         q_value=q_values,
         significant=q_values < SIGNIFICANT,
-        note=changes["note"].where(tested, UNTESTED),
+        note=[
+            "; ".join(filter(None, [UNTESTED * (not has_test), note]))
+            for has_test, note in zip(tested, changes["note"], strict=True)
+        ],
     )
     log.info(f"{changes['significant'].sum()} of {tested.sum():,} tests are significant")
     return changes.sort_values("p_value", kind="stable", ignore_index=True)

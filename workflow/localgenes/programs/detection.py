@@ -10,7 +10,7 @@ FEWEST_CELLS = 10  # of a sample, or of a type within it, for it to count
 _SHALLOW_QUANTILE = 0.1
 # An abundant gene is read at a still lower depth, at which the cells that express it keep this
 # many molecules. Otherwise every cell would detect Ins2 or HBB, from ambient RNA alone.
-_MOLECULES_WHERE_ON = 3
+_MOLECULES_WHERE_ON = 4
 
 
 def common_depth(depth: np.ndarray, samples: np.ndarray) -> float:

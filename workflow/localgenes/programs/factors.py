@@ -9,6 +9,7 @@ from localgenes.matrices import gene_sums, with_values
 from localgenes.products import gram_times
 
 _BALANCING_ROUNDS = 3
+_EDGE_MARGIN = 1.05  # components right at the edge come and go with the seed
 _MOST_FACTORS, _SPARE_VECTORS, _POWER_STEPS = 100, 28, 12
 
 
@@ -65,7 +66,7 @@ def signal_spectrum(correlations: Correlations) -> Spectrum:
     # The noise has only the variance that the larger eigenvalues leave.
     before = np.cumsum(values) - values
     noise = (genes - before) / (genes - np.arange(len(values)))
-    above = values > noise * (1 + np.sqrt(genes / correlations.cells)) ** 2
+    above = values > _EDGE_MARGIN * noise * (1 + np.sqrt(genes / correlations.cells)) ** 2
     count = int(np.cumprod(above).sum())
     return Spectrum(values[:count], vectors[:, :count])
 

@@ -8,7 +8,7 @@ from localgenes.programs.factors import Correlations
 LEADING_GENES = 30  # of each program, by which it is measured
 # A weight must be this many times the standard error of a correlation, and at least this large.
 _LEAST_Z, _LEAST_WEIGHT = 5, 0.1
-_LEAST_RELIABILITY = 0.5  # a cell's score is more signal than noise
+_LEAST_RELIABILITY = 0.6  # weaker programs seldom come again in other cells
 
 
 def leading(genes: pd.DataFrame) -> pd.DataFrame:
@@ -72,14 +72,18 @@ def group_into_programs(
     """`program` and `weight` by the gene's position. Programs are numbered from 1, strongest first."""
     # The commonest kind of cell has no factor of its own: it is the far end of the others'.
     ends = np.hstack([loadings, -loadings, np.zeros((len(loadings), 1))])
-    genes = pd.DataFrame({"program": ends.argmax(axis=1), "weight": ends.max(axis=1)})
-    genes = _distinct(_ranked(genes, correlations.cells, min_size), correlations, max_likeness)
-    if len(genes):
-        # A loading alone favours rare genes, and a correlation alone those of the lineage.
+
+    def assigned(weights: np.ndarray) -> pd.DataFrame:
+        best = pd.DataFrame({"program": weights.argmax(axis=1), "weight": weights.max(axis=1)})
+        return _distinct(_ranked(best, correlations.cells, min_size), correlations, max_likeness)
+
+    if len(genes := assigned(ends)):
         scores = _Scores(genes, correlations)
-        own = scores.gene_correlations()[genes.index, scores.programs.get_indexer(genes["program"])]
-        genes = genes.assign(weight=np.sqrt(genes["weight"].clip(upper=1) * np.maximum(own, 0)))
-        genes = _distinct(_ranked(genes, correlations.cells, min_size), correlations, max_likeness)
+        # A merged program loads on all the factors that its genes came from.
+        factors = pd.Series(ends.argmax(axis=1))[genes.index].groupby(genes["program"]).unique()
+        on_own = np.column_stack([ends[:, factors[own]].max(axis=1) for own in scores.programs])
+        # A loading alone favours rare genes, and a correlation alone those of the lineage.
+        genes = assigned(np.sqrt(on_own.clip(0, 1) * scores.gene_correlations().clip(0)))
     strength = leading(genes).groupby("program")["weight"].sum()
     number = strength.rank(ascending=False, method="first").astype(np.int64)
     genes = genes.assign(program=number[genes["program"]].to_numpy())

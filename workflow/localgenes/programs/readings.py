@@ -7,7 +7,6 @@ import pandas as pd
 from anndata import AnnData
 from numba import njit
 from scipy import sparse
-from scipy.special import xlogy
 
 from localgenes.errors import require_known
 from localgenes.matrices import gene_sums, with_values
@@ -16,21 +15,17 @@ from localgenes.preprocessing.cells import samples_of
 from localgenes.preprocessing.normalize import molecules_of
 from localgenes.programs.detection import common_depth, detection_chances
 from localgenes.programs.grouping import leading
+from localgenes.programs.threshold import genes_for_on, own_parts
 from localgenes.slices import some_genes
 
 log = logging.getLogger(__name__)
 MEASURES = ("level", "share", "colocalization")
-_FEWEST_GENES_SHOWN = 2  # one gene is no program
-_MIXTURE_STEPS = 50
-# Cells of a related type show some of the genes too. An active cell shows at least this part of what
-# the strongest do, which raised the overlap with labelled types in three of four data sets.
-_PART_OF_STRONGEST, _STRONGEST_QUANTILE = 0.4, 0.9
 _FLOOR = 0.01  # of the level in active cells; it is added to every level, to keep the log finite
 
 
 @njit(nogil=True, cache=True)
-def _chances_of_counts(starts: np.ndarray, chances: np.ndarray, genes: int) -> np.ndarray:
-    """For each row of independent chances, the chance that exactly 0, 1, 2... of them come true."""
+def _chances_of_at_least(starts: np.ndarray, chances: np.ndarray, genes: int) -> np.ndarray:
+    """For each row of independent chances, the chance that at least 0, 1, 2... of them come true."""
     out = np.zeros((len(starts) - 1, genes + 1))
     for cell in range(len(out)):
         row = out[cell]
@@ -38,34 +33,7 @@ def _chances_of_counts(starts: np.ndarray, chances: np.ndarray, genes: int) -> n
         for seen, chance in enumerate(chances[starts[cell] : starts[cell + 1]]):
             for count in range(seen + 1, 0, -1):
                 row[count] += (row[count - 1] - row[count]) * chance
-            row[0] *= 1 - chance
     return out
-
-
-def genes_for_on(histogram: np.ndarray) -> tuple[int, int]:
-    """How many genes make a cell active, and how many the median active cell shows.
-
-    `histogram` holds the share of cells that show 0, 1, 2... genes. Two Poisson distributions are
-    fitted to it, from every first guess at the threshold, and the best fit decides.
-    """
-    counts = np.arange(len(histogram))
-    upper = (counts >= counts[1:, None]).astype(float)
-    for _ in range(_MIXTURE_STEPS):
-        mass = np.stack([1 - upper, upper]) * histogram + 1e-12
-        shares = mass.sum(axis=2, keepdims=True)
-        means = (mass * counts).sum(axis=2, keepdims=True) / shares
-        joint = np.log(shares) + xlogy(counts, means) - means
-        either = np.logaddexp(*joint)
-        upper = np.exp(joint[1] - either)
-    best = np.argmax(either @ histogram)
-    least = int(np.clip(np.count_nonzero(upper[best] < 0.5), _FEWEST_GENES_SHOWN, counts[-1]))
-
-    def among_active(quantile: float) -> int:
-        running = np.cumsum(histogram[least:])
-        return least + int(np.searchsorted(running, quantile * running[-1]))
-
-    least = max(least, round(_PART_OF_STRONGEST * among_active(_STRONGEST_QUANTILE)))
-    return least, among_active(0.5)
 
 
 class Readings:
@@ -96,12 +64,15 @@ class Readings:
         self._shown = detection_chances(counts, depth, self.depth)
         self.expression = self._per_million(counts, depth, column, first["weight"].to_numpy())
 
+        own_part = own_parts((self._shown @ self._members).toarray())
+
         def read(program: int) -> tuple[np.ndarray, np.ndarray]:
             own = self._shown[:, column == program]
-            chances = _chances_of_counts(own.indptr, own.data, own.shape[1])
-            least, typical = genes_for_on(chances.mean(axis=0))
-            on, clear = (chances[:, k:].sum(axis=1) for k in (least, typical))
-            return np.minimum(on, 1), clear
+            at_least = _chances_of_at_least(own.indptr, own.data, own.shape[1])
+            least = min(genes_for_on(at_least, own_part[:, program]), own.shape[1])
+            shares = at_least.mean(axis=0)
+            median = np.count_nonzero(shares >= shares[least] / 2) - 1
+            return at_least[:, least], at_least[:, median]
 
         self.activity, self.clear = np.zeros((2, study.n_obs, len(programs)), np.float32)
         for k, reading in enumerate(in_threads(read, range(len(programs)), threads)):

@@ -3,26 +3,29 @@
 import numpy as np
 import pandas as pd
 
+from localgenes.markers.flags import technical_flags
 from localgenes.modules.find import named_few
-from localgenes.modules.flags import technical_flags
 from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.programs.detection import FEWEST_CELLS
 from localgenes.programs.grouping import leading
 from localgenes.programs.readings import Readings
 
 _GENES_IN_A_NAME = 3
+_PART_OF_ACTIVE_CELLS = 1 / 3  # that a type must have to name a program
 _FEWEST_CLEAR_CELLS = 2  # in a sample that has the program; one may be a doublet
 _FEWEST_PRIVATE_CELLS, _PRIVATE_PART = 10, 0.9
 
 
 def _cell_type(activity: np.ndarray, labels: pd.Series) -> str:
-    """The type that has most of the active cells, if it has them twice as often as the rest."""
-    by_type = pd.Series(activity).groupby(labels.to_numpy()).agg(["sum", "size"])
-    if len(by_type) < 2:
+    """The type in which a program is on most often, if that is twice as often as in the rest."""
+    by_type = pd.Series(activity, dtype=float).groupby(labels.to_numpy()).agg(["sum", "size"])
+    large = by_type[by_type["size"] >= FEWEST_CELLS]
+    if len(by_type) < 2 or large.empty:
         return ""
-    best = by_type["sum"].idxmax()
+    best = (large["sum"] / large["size"]).idxmax()
     own, rest = by_type.loc[best], by_type.drop(best).sum()
     enriched = own["sum"] / own["size"] >= 2 * rest["sum"] / rest["size"]
-    return str(best) if own["sum"] > rest["sum"] and enriched else ""
+    return str(best) if enriched and own["sum"] > _PART_OF_ACTIVE_CELLS * activity.sum() else ""
 
 
 def _recurrence(clear: np.ndarray, samples: np.ndarray, donors: np.ndarray) -> dict[str, object]:

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from localgenes.programs.tables import ALL_CELLS, FAINT
+from localgenes.programs.tables import ALL_CELLS, is_faint
 
 _MOST_TYPES = 6
 
 
 def _fold(log2: float) -> str:
     fold = 2 ** abs(log2)
-    return f"{fold:.0f}" if fold >= 10 else f"{fold:.2f}" if fold < 1.5 else f"{fold:.1f}"
+    return f"{fold:.0f}" if fold >= 9.95 else f"{fold:.2f}" if fold < 1.5 else f"{fold:.1f}"
 
 
 def _percent(share: float) -> str:
@@ -60,7 +60,7 @@ def describe_program(tests: pd.DataFrame) -> str:
 def told_changes(changes: pd.DataFrame) -> list[pd.DataFrame]:
     """Each program's significant rows, surest first; without replicates, its level in all cells."""
     if changes["p_value"].notna().any():
-        told = changes[changes["significant"].astype(bool) & (changes["note"] != FAINT)]
+        told = changes[changes["significant"].astype(bool) & ~is_faint(changes)]
     else:
         told = changes[(changes["cells"] == ALL_CELLS) & (changes["measure"] == "level")]
         told = told.sort_values("effect", key=abs, ascending=False)

@@ -35,10 +35,9 @@ def _describe_module(side: DirectionResults, number: int, module: pd.Series) -> 
     text = f"Module {number} ({module['n_genes']} genes: {module['top_genes']}; q = {module['q_value']:.1g})"
     if pd.notna(module.get("best_gene_set")):
         text += f" is enriched for {module['best_gene_set']}"
-    else:
-        text += " co-localizes"
+        text += ". It"
     text += (
-        f". It is on in {module['active_share']:.0%} of the cells in {side.name}, and in "
+        f" is on in {module['active_share']:.0%} of the cells in {side.name}, and in "
         f"{module['active_share_other']:.0%} in {side.other}"
     )
     if module["confined"]:
@@ -130,7 +129,7 @@ def findings(run: Results) -> list[Finding]:
         told += describe_changes(changes, run.config.contrasts[changes.name].trait)
     for contrast in run.contrasts:
         for text, details in map(describe_direction, contrast.directions):
-            told.append(Finding(f"{contrast.name}: {text}", details))
+            told.append(Finding(f"DiCoLo, {contrast.name}: {text}", details))
     if run.samples:
         details = [
             f"{sample.name}: {counted(len(sample.modules), 'module')}. {_leading(sample)}"

@@ -50,7 +50,9 @@ class SampleResults(_Modules):
         self.cells_folder = results / "samples" / name
         self.unscored = read_table(self.folder / "unscored.tsv")
         self.genes = self.genes.join(read_table(self.folder / "modules.tsv"))
-        self.leading = leading_genes(self.genes, self.genes, _LEADING_GENES)
+        self.leading = leading_genes(
+            self.genes, self.genes, min(len(self.modules) or _LEADING_GENES, _LEADING_GENES)
+        )
         types = read_table(self.folder / "cell_types.tsv", index=False)
         if len(types):
             specific = types[types["specific"]].sort_values("jaccard", ascending=False)

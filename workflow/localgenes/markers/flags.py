@@ -1,5 +1,6 @@
 """Kinds of genes that often differ for technical reasons."""
 
+import numpy as np
 import pandas as pd
 
 # For each flag: the genes, and the share of a module that they must make up.
@@ -8,6 +9,12 @@ _TECHNICAL = {
     "ribosomal": (r"RP[LS]\d+[ALXY]?\d?|RPLP\d|RPSA", 0.3),
     "sex": ("XIST|TSIX|DDX3Y|EIF1AY|EIF2S3Y|KDM5D|NLGN4Y|PRKY|RPS4Y[12]|TXLNGY|USP9Y|UTY|ZFY", 0.2),
 }
+
+
+def is_ribosomal_or_mitochondrial(genes: pd.Index) -> np.ndarray:
+    """By their symbols, human or mouse."""
+    pattern = "|".join(_TECHNICAL[kind][0] for kind in ("ribosomal", "mitochondrial"))
+    return np.asarray(genes.astype(str).str.upper().str.fullmatch(pattern), bool)
 
 
 def technical_flags(genes: pd.Index) -> str:
