@@ -52,6 +52,9 @@ $defs:
           - third_of_cells
           - blind
           - replicates
+          - relabelings
+          - halved_type
+          - program_agreement
         title: Calibration
         type: object
     title: BenchmarkSettings
@@ -124,16 +127,49 @@ $defs:
     type: object
   Contrast:
     additionalProperties: false
-    description: Two conditions, compared in both directions.
+    description: 'What to compare: conditions, or samples along a number such as age.'
     properties:
       conditions:
-        description: Two values of the sheet's `condition` column. The samples of each are pooled.
+        default: []
+        description: Two or more values of the sheet's `condition` column. Each is compared with the last.
         items:
           type: string
-        maxItems: 2
-        minItems: 2
         title: Conditions
         type: array
+      column:
+        default: condition
+        description: 'Where the conditions are: a column of the sheet or, if it has none of that name,
+          of the cells.'
+        title: Column
+        type: string
+      trait:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'In place of `conditions`: a column of numbers in the sheet. DiCoLo is not run for
+          it.'
+        title: Trait
+      adjust:
+        default: []
+        description: 'Columns of the sheet, such as batch or sex, that the tests of programs adjust for.
+          Donors are
+
+          paired without being named here.'
+        items:
+          type: string
+        title: Adjust
+        type: array
+      by:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'A column of the cells, such as their type. Programs are tested within each of its
+          labels, in
+
+          place of `labels`, and DiCoLo also runs in each that has `min_sample_cells` in both conditions.'
+        title: By
       subset:
         anyOf:
         - type: string
@@ -143,13 +179,11 @@ $defs:
         title: Subset
       include:
         default: []
-        description: Genes to test whatever the selection says.
+        description: Genes that DiCoLo tests whatever its selection says.
         items:
           type: string
         title: Include
         type: array
-    required:
-    - conditions
     title: Contrast
     type: object
   Dataset:
@@ -222,6 +256,20 @@ $defs:
         default: null
         description: The column of cell types, which the fold-change gold standard needs.
         title: Labels
+      samples:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The column of samples, which the trials of programs need.
+        title: Samples
+      donors:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The column of donors, if a donor has several samples.
+        title: Donors
       species:
         anyOf:
         - enum:
@@ -594,8 +642,11 @@ $defs:
         title: Min Cells
         type: integer
       max_share:
-        default: 0.5
-        description: Score genes detected in less than this share of the cells.
+        default: 1
+        description: 'Score genes detected in less than this share of the cells; 1 sets no limit. The
+          LMD paper
+
+          uses 0.5, which leaves out markers such as Ins1, Krt14 and LYZ.'
         exclusiveMinimum: 0
         maximum: 1
         title: Max Share
@@ -620,8 +671,7 @@ $defs:
         title: Permutations
       cross_fit:
         default: true
-        description: 'Also require a variable gene to stand out on a graph built without it. Turn this
-          off only
+        description: 'Also require a gene to stand out on a graph built without it. Turn this off only
 
           if the graph owes nothing to expression, as a spatial one does.'
         title: Cross Fit
@@ -690,7 +740,10 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: Group this many of the best genes. By default, those that the knee selects.
+        description: 'Group this many of the best genes. By default, those that the knee selects. Either
+          way,
+
+          housekeeping genes and genes with a q-value of 0.05 or more are left out.'
         title: Top
       denoise:
         default: true
@@ -838,6 +891,60 @@ $defs:
     required:
     - datasets
     title: Scenario
+    type: object
+  StudySettings:
+    additionalProperties: false
+    description: The programs of the whole study.
+    properties:
+      embedding:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The coordinates in which genes must localize. By default `graph.embedding`, unless
+          that is
+
+          `spatial`, or the `X_pca_input` of separate files. With an embedding from the files, which must
+
+          share its axes, only the genes that localize in it enter a program.'
+        title: Embedding
+      genes:
+        default: 3000
+        description: How many of the most localized genes are grouped.
+        maximum: 10000
+        minimum: 10
+        title: Genes
+        type: integer
+      max_cells:
+        default: 20000
+        description: 'Find the programs in this many cells, drawn evenly from the samples. All cells are
+          then
+
+          measured. Raise it to find populations of under one cell in a thousand.'
+        minimum: 100
+        title: Max Cells
+        type: integer
+      min_size:
+        default: 5
+        description: The fewest genes in a program.
+        minimum: 3
+        title: Min Size
+        type: integer
+      max_likeness:
+        default: 0.9
+        description: Merge programs whose scores, without their noise, correlate more than this.
+        exclusiveMinimum: 0
+        maximum: 1
+        title: Max Likeness
+        type: number
+      activate:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Whether to find programs. By default, for two or more samples that can be pooled.
+        title: Activate
+    title: StudySettings
     type: object
   Subset:
     additionalProperties: false
@@ -1095,8 +1202,9 @@ properties:
     type: integer
   min_sample_cells:
     default: 200
-    description: A sample with fewer cells after QC is named and not analysed alone. Contrasts still pool
-      it.
+    description: 'A sample with fewer cells after QC is named and not analysed alone. Programs and
+
+      contrasts still use it.'
     minimum: 20
     title: Min Sample Cells
     type: integer
@@ -1104,7 +1212,7 @@ properties:
     additionalProperties:
       $ref: '#/$defs/Contrast'
     default: {}
-    description: DiCoLo's comparisons, by name.
+    description: What to compare, by name. Each tests the programs and runs DiCoLo.
     title: Contrasts
     type: object
   subsets:
@@ -1144,6 +1252,8 @@ properties:
     $ref: '#/$defs/LmdSettings'
   modules:
     $ref: '#/$defs/ModuleSettings'
+  programs:
+    $ref: '#/$defs/StudySettings'
   enrichment:
     $ref: '#/$defs/EnrichmentSettings'
   dicolo:
