@@ -4,6 +4,7 @@ from pathlib import Path
 import matplotlib
 import pytest
 from hypothesis import settings
+from study import programs_of, simulated_study
 
 import localgenes as lg
 from localgenes.benchmark.demo import blood_cells
@@ -30,3 +31,10 @@ def blood_counts():
 @pytest.fixture(scope="session")
 def blood(blood_counts):
     return lg.preprocess(blood_counts)
+
+
+@pytest.fixture(scope="session")
+def study():
+    """Simulated samples, their sheet, and their programs."""
+    samples, sheet = simulated_study()
+    return samples, sheet, programs_of(samples, sheet)

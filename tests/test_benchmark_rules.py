@@ -43,7 +43,7 @@ def test_every_marker_method_runs_and_lmds_auroc_is_that_of_the_api(results, blo
     assert (table[["seconds", "peak_gb"]] > 0).all(axis=None)
     labels = blood_counts.obs["cell_type"]
     raw = blood_counts[labels.map(labels.value_counts()).astype(int) > 10].copy()
-    scores = lg.lmd(lg.preprocess(raw), permutations=0)["score"]
+    scores = lg.lmd(lg.preprocess(raw), permutations=0, max_share=0.5)["score"]
     levels = np.log2(
         raw[:, scores.index].to_df().groupby(raw.obs["cell_type"], observed=True).mean() + 1
     )
@@ -139,7 +139,7 @@ def test_data_and_databases_are_fetched_and_set_beside_published_figures(
     write_h5ad(blood_counts.copy(), folder / "blood.h5ad")
     with tarfile.open(folder / "package.tar.gz", "w:gz") as archive:
         archive.add(folder / "blood.h5ad", "package/data/blood.h5ad")
-    markers = lg.lmd(blood, permutations=0)
+    markers = lg.lmd(blood, permutations=0, max_share=0.5)
     dataset = {
         "url": f"{url}/package.tar.gz",
         "member": "package/data/blood.h5ad",

@@ -37,7 +37,7 @@ def assert_matches(markers, theirs):
 
 
 def test_scores_from_the_stored_components_equal_the_authors(real):
-    markers = lg.lmd_with_profiles(with_stored_pcs(*real), permutations=0)
+    markers = lg.lmd_with_profiles(with_stored_pcs(*real), permutations=0, max_share=0.5)
     assert_matches(markers, np.load(real[1] / "scores.npz"))
 
 
@@ -122,19 +122,19 @@ def test_random_graphs_equal_the_dense_formula(seed, cells, dimensions, neighbor
 
 def test_table_is_ranked_and_led_by_known_markers(blood):
     markers = lg.lmd(blood, permutations=0)
-    assert list(markers) == ["score", "rank", "selected", "n_cells"]
+    assert list(markers) == ["score", "rank", "selected", "n_cells", "housekeeping"]
     assert markers["score"].is_monotonic_increasing
     assert list(markers["rank"]) == list(range(1, len(markers) + 1))
     detected = (blood.to_df() > 0).sum()
-    assert markers["n_cells"].to_dict() == detected[(detected > 10) & (detected < 350)].to_dict()
+    assert markers["n_cells"].to_dict() == detected[detected > 10].to_dict()
     assert markers.loc[["CD79A", "MS4A1", "FCGR3A"], "selected"].all()
 
 
 def test_bounds_can_be_included(blood):
     adata = blood[:, :4].copy()
     adata.X = sparse.csr_matrix(np.arange(700)[:, None] < [10, 11, 349, 350], dtype=float)
-    assert sorted(lg.lmd(adata, permutations=0)["n_cells"]) == [11, 349]
-    assert sorted(lg.lmd(adata, permutations=0, include_bounds=True)["n_cells"]) == [
+    assert sorted(lg.lmd(adata, permutations=0, max_share=0.5)["n_cells"]) == [11, 349]
+    assert sorted(lg.lmd(adata, permutations=0, max_share=0.5, include_bounds=True)["n_cells"]) == [
         10,
         11,
         349,
@@ -149,6 +149,6 @@ def test_results_do_not_depend_on_threads(blood_counts):
 
 def test_no_gene_to_score_and_unknown_settings_are_errors(blood):
     with pytest.raises(lg.InputError, match="too few cells or genes"):
-        lg.lmd(blood[:21])
+        lg.lmd(blood[:21], max_share=0.5)
     with pytest.raises(lg.InputError, match="Did you mean 'min_cells'"):
         lg.lmd(blood, min_cell=3)

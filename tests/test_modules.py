@@ -75,7 +75,7 @@ def test_modules_from_the_stored_distances_equal_the_authors(real, deep_split):
 
 def test_modules_from_counts_agree_with_the_authors(real):
     adata, theirs = real[0], np.load(real[1] / "modules.npz")
-    ours = lg.find_modules(adata, lg.lmd(adata, permutations=0), top=800)["module"]
+    ours = lg.find_modules(adata, lg.lmd(adata, permutations=0, max_share=0.5), top=800)["module"]
     assert (
         adjusted_rand_score(ours.reindex(theirs["genes"], fill_value=0), theirs["modules"][1])
         >= 0.7

@@ -57,7 +57,7 @@ def test_real_markers_are_significant(blood):
         markers["q_value"], stats.false_discovery_control(markers["p_value"])
     )
     pd.testing.assert_frame_equal(
-        markers.iloc[:, :4], lg.lmd(blood, permutations=0), check_exact=True
+        markers.iloc[:, :5], lg.lmd(blood, permutations=0), check_exact=True
     )
 
 
@@ -122,6 +122,12 @@ def test_paired_donors_replicate_the_interferon_response(data):
     assert set(found["least_sample_p_value"]) == {2.0 ** -found["units"].iloc[0]}
     genes = result.genes.index[result.genes["module"].isin(found.index)]
     assert len({"CXCL10", "CXCL11", "CCL8", "APOBEC3A", "IFITM3", "RSAD2"} & set(genes)) >= 2
+    assert not found["confined"].any()
+    # Interferon genes co-localize among controls only because stimulation turns them on everywhere.
+    in_control = result.reverse.genes["module"].reindex(["IFIT3", "GBP1", "STAT1"]).dropna()
+    confined = result.reverse.modules.loc[in_control.unique()]
+    assert len(confined) == confined["confined"].sum() > 0
+    assert (confined["active_share_other"] > 5 * confined["active_share"]).all()
 
 
 @pytest.fixture(scope="module")

@@ -104,7 +104,11 @@ def test_lmd_rules_give_the_numbers_of_the_api(project, samples, name):
     assert list(cells["module_2"]) == list(handed.obs["module_2"]) == list(activity[2])
     assert handed.var["lmd_score"].dropna().to_dict() == markers["score"].to_dict()
     drawn = read_table(folder / "figures/top_genes.tsv").iloc[:, 2:]
-    np.testing.assert_allclose(drawn, adata[:, markers.index[:12]].to_df(), rtol=1e-6)
+    np.testing.assert_allclose(drawn, adata[:, drawn.columns].to_df(), rtol=1e-6)
+    assert list(modules.loc[drawn.columns[:3], "module"]) == [1, 2, 3]
+    unscored = read_table(folder / "unscored.tsv")["reason"]
+    assert handed.var["lmd_unscored"].dropna().to_dict() == unscored.to_dict()
+    assert len(unscored) == adata.n_vars - len(markers)
 
 
 @pytest.mark.parametrize(("own", "other"), ["ab", "ba"])

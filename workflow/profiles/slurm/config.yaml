@@ -14,11 +14,14 @@ latency-wait: 60
 set-threads:
   preprocess_sample: 2
   preprocess_condition: 4
+  preprocess_study: 4
   build_graph: 4
   score_genes: 8
   find_modules: 8
   score_modules: 4
   project_modules: 8
+  find_programs: 8
+  measure_programs: 2
   build_cell_cost: 8
   select_genes: 8
   solve_transport: 8
