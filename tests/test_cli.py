@@ -133,6 +133,7 @@ def test_the_manuals_worked_example_runs(tmp_path):
     exec(code, names)
     assert names["modules"].loc["CD79A", "module"] == names["modules"].loc["MS4A1", "module"]
     assert names["result"].modules["significant"].sum() == 1
+    assert names["changes"]["q_value"].min() > 0.05
     assert (tmp_path / "activity.png").stat().st_size > 10_000
 
 

@@ -26,8 +26,8 @@ examples:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="localgenes",
-        description="Find genes that localize on the cell graph (LMD), their modules, and modules\n"
-        "that co-localize in one condition only (DiCoLo).",
+        description="Find a study's gene programs and how they change, each sample's markers and\n"
+        "modules (LMD), and modules that co-localize in one condition only (DiCoLo).",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

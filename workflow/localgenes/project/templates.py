@@ -17,11 +17,14 @@ _HEAD = """\
 samples: samples.tsv
 results: results
 
-# Compare two values of the sheet's `condition` column. Their samples are the replicates.
+# Compare values of the sheet's `condition` column, each with the last. Their samples are the replicates.
+# `adjust` and `trait` name columns that you add to the sheet, and `by` names one of the cells.
 # contrasts:
 #   treated_vs_control:
 #     conditions: [treated, control]
 #     subset: monocytes
+#   course: {conditions: [day7, day3, day0], adjust: [batch], by: cell_type}
+#   ageing: {trait: age, adjust: [sex]}
 
 # Named sets of cells, for a contrast's `subset` or the sheet's `subset` column.
 # subsets:
