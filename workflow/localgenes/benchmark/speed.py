@@ -27,6 +27,7 @@ from localgenes.benchmark.plain import (
 )
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import variable_genes
+from localgenes.markers.eligible import COMMON
 from localgenes.parallel import thread_count
 from localgenes.preprocessing.cells import labels_of
 from localgenes.settings import DicoloSettings
@@ -55,7 +56,9 @@ def time_lmd(path: Path, threads: int) -> dict[str, float]:
     del adata.layers["counts"]
     graph, small = lg.cell_graph(adata, threads=threads), adata.n_obs <= _MOST_DENSE_CELLS
     (markers, profiles), seconds = timed(
-        lambda: lg.lmd_with_profiles(adata, graph=graph, permutations=0, threads=threads),
+        lambda: lg.lmd_with_profiles(
+            adata, graph=graph, permutations=0, max_share=COMMON, threads=threads
+        ),
         1 + (adata.n_obs < 50_000),
     )
     row = {

@@ -17,6 +17,7 @@ from localgenes.benchmark.figures._parts import (
 )
 from localgenes.benchmark.figures._sources import Sources
 from localgenes.graph.build import cell_graph
+from localgenes.markers.eligible import COMMON
 from localgenes.markers.score import lmd_with_profiles
 from localgenes.markers.sinkhorn import doubly_stochastic
 from localgenes.plotting.style import (
@@ -35,7 +36,7 @@ def table(sources: Sources) -> pd.DataFrame:
     study = sources.first
     graph = cell_graph(study.adata, threads=study.threads)
     genes, profiles = lmd_with_profiles(
-        study.adata, graph=graph, permutations=0, threads=study.threads
+        study.adata, graph=graph, permutations=0, max_share=COMMON, threads=study.threads
     )
     last = genes["n_cells"].iloc[-(len(genes) // 10 + 1) :]
     chosen = [genes.index[0], (last - genes["n_cells"].iloc[0]).abs().idxmin()]
