@@ -12,6 +12,7 @@ from localgenes.benchmark.program_trials import ALTERATIONS, false_findings, hal
 from localgenes.benchmark.trial import Run
 from localgenes.design.model import design_of
 from localgenes.design.moderated import fit_effects, moderated
+from localgenes.programs.find import measure_programs
 from localgenes.project.benchmark import Dataset
 
 DOSES = {"variable": "condition", "levels": ("high", "none")}
@@ -63,7 +64,7 @@ def test_three_conditions_a_number_and_a_column_of_the_cells(study):
 def test_by_and_cells_choose_the_groups(study):
     _, sheet, programs = study
     in_a = programs.obs["cell_type"] == "A"
-    changes = lg.program_changes(programs, sheet, by="state", cells=in_a, **DOSES)
+    changes = lg.program_changes(programs, sheet, by="state", cells=in_a[::-1], **DOSES)
     assert set(changes["cells"]) == {"all", "True", "False"}
     assert rows_of(programs, changes, "a0").loc[("share", "all"), "reference"] > 0.9
 
@@ -106,6 +107,7 @@ def test_a_donors_own_samples_are_not_replicates(study):
         ({"age": ["3y", *range(11)]}, {"adjust": ["age"]}, "'3y'.*not a number"),
         ({"bmi": [f"2{k},5" for k in range(12)]}, {"adjust": ["bmi"]}, "not a number"),
         ({"sample": list("abcdefghijkl")}, {}, "are not the study's"),
+        ({}, {"cells": [True, False]}, "for each of the 1,800 cells"),
     ],
 )
 def test_bad_designs_are_refused(study, columns, arguments, message):
@@ -124,6 +126,57 @@ def test_bad_designs_are_refused(study, columns, arguments, message):
 def test_numbered_batches_are_labels_and_ages_are_numbers(values, kind):
     sheet = pd.DataFrame({"group": list("aaaabbbb"), "donor": list("stuvwxyz"), "x": values})
     assert f"adjusted for x ({kind})" in design_of(sheet, "group", ["a", "b"], ["x"]).describe()
+
+
+def test_a_batch_is_confounded_however_it_is_numbered():
+    sheet = pd.DataFrame(
+        {"group": list("aaabbb"), "donor": list("uvwxyz"), "batch": [11, 11, 12, 13, 13, 15]}
+    )
+    with pytest.raises(lg.InputError, match="confounded with 'batch'"):
+        design_of(sheet, "group", ["a", "b"], ["batch"])
+
+
+@pytest.mark.parametrize(
+    ("donors", "values", "units", "paired"),
+    [
+        ("aaabcde", [40, 40.1, 40.2, 30, 50, 60, 70], 5, False),
+        ("aabbccdd", [30, 30.1, 40, 40.1, 50, 50.1, 70, 70.1], 4, False),
+        ("aabbccdd", [0, 7, 0, 7, 0, 6, 1, 7], 8, True),
+    ],
+)
+def test_visits_are_one_donor_unless_the_trait_lies_between_them(donors, values, units, paired):
+    design = design_of(pd.DataFrame({"donor": list(donors), "x": values}), "x", [], [])
+    model = design.units(np.ones(len(values)))
+    assert (len(model.matrix), model.paired) == (units, paired)
+
+
+def test_paired_patients_are_compared_with_other_people_unpaired():
+    sheet = pd.DataFrame({"group": list("ababababhhh"), "donor": list("ppqqrrssxyz")})
+    assert design_of(sheet, "group", ["a", "b", "h"], []).describe() == "a (4), b (4) against h (3)"
+
+
+@pytest.mark.parametrize("missing", [np.nan, None, "NA", pd.NA])
+def test_unknown_donors_are_not_one_donor(study, missing):
+    samples, sheet, found = study
+    sheet = sheet.assign(donor=missing)
+    adata = lg.preprocess(lg.pool(samples, sheet["donor"]))
+    changes = lg.program_changes(
+        measure_programs(adata, found.genes, found.markers), sheet, **DOSES
+    )
+    assert rows_of(found, changes, "response0").loc[("share", "all"), "significant"]
+    assert set(lg.pool(samples, dict.fromkeys(samples, 0)).obs["localgenes_donor"]) == {"0"}
+
+
+def test_a_rare_response_of_all_types_belongs_to_each():
+    samples = {f"s{k}": simulated_sample(k, 400, (0.02, 0.14)[k % 2]) for k in range(8)}
+    programs, sheet = programs_of(samples), pd.DataFrame({"group": ["a", "b"] * 4}, list(samples))
+    changes = lg.program_changes(programs, sheet, "group", levels=sheet["group"].unique())
+    response = rows_of(programs, changes, "response0")
+    assert set(response["note"]) == {""}
+    assert response.loc["share", "significant"].tolist() == [True] * 4
+    assert (
+        changes.query("measure == 'share'")[["reference", "compared"]].stack().between(0, 1).all()
+    )
 
 
 def test_one_outcome_equals_the_librarys_own_fit():
@@ -155,6 +208,12 @@ def test_moderation_recovers_the_prior_and_only_raises():
     middling = (variances > 0.4) & (variances < 0.9)
     np.testing.assert_allclose(raised[middling], (3 + 20 * variances[middling]) / 23, 0.02)
     assert (raised >= variances).all()
+
+
+def test_a_lucky_small_variance_counts_only_with_many_samples():
+    variances = np.append(1e-4, np.geomspace(0.2, 5, 30))
+    assert moderated(variances, 4)[0][0] == np.median(variances)
+    assert moderated(variances, 40)[0][0] < np.median(variances) / 9
 
 
 def assert_few_false_findings(run, alteration, labelings):

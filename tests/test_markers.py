@@ -28,6 +28,8 @@ def test_common_markers_are_selected_and_ribosomal_genes_stay_out_of_modules(dat
     markers = lg.lmd(adata)
     found = markers.loc[expected.split()]
     assert (found["selected"] & ~found["housekeeping"] & (found["q_value"] < 0.05)).all()
+    common = markers.query(f"selected and n_cells > {adata.n_obs / 2} and not housekeeping")
+    assert (common["q_value"] < 0.05).mean() > 0.95
     genes = lg.find_modules(adata, markers).index.str.upper()
     assert genes.str.fullmatch(r"RP[LS]\d+A?|B2M|MALAT1|EEF1A1").mean() < 0.01
 

@@ -127,6 +127,15 @@ def test_all_three_measures_are_the_same_at_a_third_of_the_depth(study):
     np.testing.assert_allclose(shallow["colocalization"], deep["colocalization"], atol=0.015)
 
 
+def test_a_few_failed_cells_do_not_dim_the_others(study):
+    samples, _, found = study
+    poor = samples["d1_low"][:12].copy()
+    poor.X = sparse.vstack([poor.X[:9], poor.X[9:] * 0], "csr")
+    adata = lg.preprocess(lg.pool(samples | {"poor": poor}))
+    activity = measure_programs(adata, found.genes, found.markers).activity[:1800]
+    np.testing.assert_allclose(activity.mean(), found.activity.mean(), rtol=0.15)
+
+
 def test_logged_and_partly_fractional_counts_keep_their_depth(study):
     counted = lg.preprocess(lg.pool(study[0]))
     logged = counted.copy()

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import named, snakemake
 from scipy import sparse, stats
+from study import PROGRAMS, simulated_sample
 
 import localgenes as lg
 from localgenes.benchmark.calibration import TRIALS, planted_modules
@@ -123,11 +124,18 @@ def test_paired_donors_replicate_the_interferon_response(data):
     genes = result.genes.index[result.genes["module"].isin(found.index)]
     assert len({"CXCL10", "CXCL11", "CCL8", "APOBEC3A", "IFITM3", "RSAD2"} & set(genes)) >= 2
     assert not found["confined"].any()
-    # Interferon genes co-localize among controls only because stimulation turns them on everywhere.
-    in_control = result.reverse.genes["module"].reindex(["IFIT3", "GBP1", "STAT1"]).dropna()
-    confined = result.reverse.modules.loc[in_control.unique()]
-    assert len(confined) == confined["confined"].sum() > 0
-    assert (confined["active_share_other"] > 5 * confined["active_share"]).all()
+
+
+@pytest.mark.parametrize(("elsewhere", "confined"), [(0.95, True), (0, False)])
+def test_a_module_that_is_on_everywhere_in_the_other_condition_is_confined(elsewhere, confined):
+    own, other = (
+        lg.preprocess(simulated_sample(k, 600, on)) for k, on in enumerate((0.1, elsewhere))
+    )
+    result = lg.dicolo(own, other, include=PROGRAMS["response"], **QUICK)
+    module = result.modules.loc[result.genes.loc[PROGRAMS["response"], "module"].mode()[0]]
+    assert module["confined"] == confined
+    assert module["active_share"] == pytest.approx(0.1, abs=0.05)
+    assert (module["active_share_other"] > 0.5) == confined
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from helpers import planned_jobs, snakemake, write_project
+from helpers import named, planned_jobs, snakemake, write_project
 from study import PROGRAMS
 
 import localgenes as lg
@@ -19,7 +19,10 @@ CONTRASTS = {
     "cells": {"conditions": ["yes", "no"], "column": "responds", "subset": "a"},
 }
 SETTINGS = {
-    "subsets": {"a": {"column": "cell_type", "values": ["A"]}},
+    "subsets": {
+        "a": {"column": "cell_type", "values": ["A"]},
+        "few": {"column": "state", "values": [True], "also": {"responds": ["yes"]}},
+    },
     "enrichment": {"gene_sets": {"own": "sets.gmt"}},
     "min_sample_cells": 160,
 }
@@ -130,12 +133,31 @@ def checked(folder, monkeypatch, capsys):
         ({"dose": ["", *range(11)]}, {"conditions": [], "trait": "dose"}, "no value for sample"),
         ({"patient": "p"}, {}, "No contrast uses the sheet's column 'batch', 'dose', 'patient'"),
         ({"donor": "d"}, {}, "with too few replicates to test"),
+        ({"donor": "NA", "subject": "s"}, {"column": "Condition"}, "high (4) against none (4)."),
+        ({}, {"subset": "few", "conditions": [], "trait": "dose"}, "(under 10 cells)"),
     ],
 )
 def test_check_explains_designs(tmp_path, study, monkeypatch, capsys, columns, contrast, message):
     contrasts = {"c": {"conditions": ["high", "none"]} | contrast}
     write_study(tmp_path, study[0], study[1].assign(**columns), contrasts=contrasts)
     assert message in checked(tmp_path, monkeypatch, capsys)
+
+
+def test_check_finds_misspelt_labels_in_small_samples(tmp_path, study, monkeypatch, capsys):
+    write_study(tmp_path, *study[:2], labels="celltyp")
+    assert "Did you mean 'cell_type'" in checked(tmp_path, monkeypatch, capsys)
+
+
+def test_no_programs_is_a_valid_result(tmp_path):
+    noise = np.random.default_rng(0).poisson(np.geomspace(0.02, 3, 100), (2, 60, 100))
+    for name, counts in zip("ab", noise, strict=True):
+        write_h5ad(named(counts.astype(float)), tmp_path / f"{name}.h5ad")
+    (tmp_path / "sets.gmt").write_text("some\t\tg60\tg61\tg62\n")
+    rows = [{"sample": name, "path": f"{name}.h5ad", "age": age} for age, name in enumerate("ab")]
+    write_project(tmp_path, rows, contrasts={"c": {"trait": "age"}}, **SETTINGS)
+    snakemake(tmp_path, *CONFIG)
+    assert (tmp_path / "results/programs/genes.tsv").read_text() == "gene\tprogram\tweight\n"
+    assert "The study has 0 gene programs." in (tmp_path / "results/report.html").read_text()
 
 
 def test_samples_that_cannot_be_pooled_still_run_alone(tmp_path, blood_counts, monkeypatch, capsys):

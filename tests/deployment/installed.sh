@@ -23,5 +23,5 @@ from localgenes.io.store import write_h5ad
 write_h5ad(blood_cells(), "blood.h5ad")'
 clean/bin/localgenes --version
 clean/bin/localgenes run "$file" --cores 2 --quiet all
-grep -q "most localized genes are" results/report.html
+grep -q "The modules are led by" results/report.html
 echo "Installed from $package: the report is in $folder/results"

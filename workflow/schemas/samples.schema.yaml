@@ -23,7 +23,7 @@ properties:
     - type: string
     - type: 'null'
     default: null
-    description: The individual that it came from.
+    description: The individual that it came from. Where it is empty or `NA`, the sample is its own donor.
     title: Donor
   subset:
     anyOf:

@@ -13,6 +13,7 @@ from localgenes.preprocessing.cells import labels_of, pool, split
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.programs.changes import program_changes
 from localgenes.programs.find import Programs, find_programs, measure_programs
+from localgenes.programs.readings import Readings
 from localgenes.programs.tables import ALL_CELLS
 from localgenes.project.benchmark import Dataset
 
@@ -142,10 +143,13 @@ def program_agreement(run: Run) -> Rows:
         ],
         "two seeds": [_programs(run, samples, 2 * run.seed + step) for step in (0, 1)],
     }
-    rows = []
+    rows, study = [], preprocess(pool(samples), threads=run.threads)
     for arm, (first, second) in pairs.items():
         cosines = best_cosines(first.genes, second.genes)
+        one, other = (Readings(study, own.genes, run.threads).activity for own in (first, second))
+        alike = np.corrcoef(one.T, other.T)[: one.shape[1], one.shape[1] :]
         values = {
+            "mean_activity_correlation": np.append(alike.max(axis=0), alike.max(axis=1)).mean(),
             "programs": len(cosines) / 2,
             "mean_cosine": cosines.mean(),
             "share_matched": (cosines > _MATCHED).mean(),

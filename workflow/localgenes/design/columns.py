@@ -1,12 +1,17 @@
 """The sheet's own columns, as labels or as numbers."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from localgenes.errors import InputError, listing, spelled_alike, suggestion
+from localgenes.io.text import is_missing
 from localgenes.preprocessing.cells import labels_of
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?", "-")
+_NAME_OF_A_BATCH = re.compile(
+    r"batch|(^|[_. ])(lane|plate|chip|flowcell|run|date|pool|site|id)($|[_. ])", re.I
+)
 
 
 def labels_in(sheet: pd.DataFrame, column: str) -> pd.Series:
@@ -19,10 +24,10 @@ def labels_in(sheet: pd.DataFrame, column: str) -> pd.Series:
 
 def _complete(sheet: pd.DataFrame, column: str) -> pd.Series:
     text = labels_in(sheet, column).fillna("").astype(str)
-    if (missing := text.str.lower().isin(_MISSING)).any():
+    if (missing := text.map(is_missing).astype(bool)).any():
         raise InputError(
             f"'{column}' has no value for sample {listing(sheet.index[missing].unique())}. "
-            f"Fill it in, or leave the sample or the column out."
+            "Fill it in, or leave the sample or the column out."
         )
     return text
 
@@ -54,7 +59,7 @@ def covariate_in(sheet: pd.DataFrame, column: str, donors: pd.Series) -> pd.Seri
     """A column to adjust for: numbers if it is a quantity, and otherwise text.
 
     Batches are often numbered, and a slope on their numbers would not remove them. So whole numbers
-    are labels if they count up from 0 or 1, or if each is shared by several donors.
+    are labels if the column is named like a batch, if they count up from 0 or 1, or if each is shared.
     """
     text = _complete(sheet, column)
     numbers = _numbers(text)
@@ -68,4 +73,5 @@ def covariate_in(sheet: pd.DataFrame, column: str, donors: pd.Series) -> pd.Seri
     values = np.unique(numbers)
     shared = donors.groupby(numbers.to_numpy()).nunique() > 1
     counts_up = values[0] in (0, 1) and (np.diff(values) == 1).all() and shared.any()
-    return text if counts_up or ((values % 1 == 0).all() and shared.all()) else numbers
+    is_batch = counts_up or shared.all() or _NAME_OF_A_BATCH.search(column)
+    return text if is_batch and (values % 1 == 0).all() else numbers

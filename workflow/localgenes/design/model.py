@@ -1,7 +1,7 @@
 """A contrast as a linear model of samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from localgenes.design.columns import covariate_in, labels_in, trait_in
 from localgenes.errors import InputError, listing, suggestion
 
 DONOR = "donor"
+FEWEST_CELLS = 10  # of a sample, or of a type within it, for it to count
 _ENOUGH_DONORS = 3  # of each condition
 
 
@@ -26,6 +27,7 @@ class Units(NamedTuple):
     cells: np.ndarray
     estimable: np.ndarray
     replicated: np.ndarray
+    paired: bool
 
 
 def _basis(columns: np.ndarray) -> np.ndarray:
@@ -33,8 +35,10 @@ def _basis(columns: np.ndarray) -> np.ndarray:
     return vectors[:, values > 1e-9 * values[0]]
 
 
-def _indicators(labels: pd.Series) -> np.ndarray:
-    return pd.get_dummies(labels).to_numpy(float)
+def _columns_of(covariate: pd.Series) -> np.ndarray:
+    if pd.api.types.is_float_dtype(covariate):
+        return ((covariate - covariate.mean()) / (covariate.std() or 1)).to_numpy()[:, None]
+    return pd.get_dummies(covariate).to_numpy(float)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Design:
     values: pd.Series
     covariates: dict[str, pd.Series]
     donors: pd.Series
+    counted: np.ndarray  # which rows have enough cells
 
     @property
     def comparisons(self) -> list[str]:
@@ -63,72 +68,85 @@ class Design:
             return (self.values - self.values.min()).to_numpy(float)[:, None]
         return (self.values.to_numpy(object)[:, None] == np.array(self.levels[:-1], object)) * 1.0
 
-    def _pairs(self, rows: np.ndarray) -> bool:
-        """Whether to compare within donors. That ignores the unpaired, so most must be paired."""
-        seen = self.values[rows].groupby(self.donors[rows].to_numpy()).nunique()
-        return (seen > 1).sum() >= 2 and 2 * seen[seen > 1].sum() >= seen.sum()
+    def _mostly_paired(self, rows: np.ndarray) -> bool:
+        """Comparing within donors ignores all that lies between them, so most must lie within."""
+        values, donors = self.values[rows], self.donors[rows].to_numpy()
+        seen = values.groupby(donors).nunique()
+        if DONOR in self.covariates:
+            return True
+        if (seen > 1).sum() < 2 or 2 * seen[seen > 1].sum() < seen.sum():
+            return False
+        return (
+            bool(self.levels) or values.groupby(donors).transform("mean").var() < values.var() / 2
+        )
 
-    def units(self, cells: np.ndarray) -> Units:
-        """The model for samples that have so many `cells`. Those with none are left out."""
+    def _units(self, cells: np.ndarray, paired: bool) -> Units:
         rows = cells > 0
-        unit, _ = pd.MultiIndex.from_arrays([self.donors[rows], self.values[rows]]).factorize()
+        # Unless they are compared with each other, a donor's visits are one observation of a trait.
+        keys = [self.donors[rows], self.values[rows]][: 1 + bool(self.levels or paired)]
+        unit, _ = pd.MultiIndex.from_arrays(keys).factorize()
         averages = np.zeros((unit.max() + 1, len(cells)))
         averages[unit, np.flatnonzero(rows)] = cells[rows]
         sizes = averages.sum(axis=1)
         averages /= sizes[:, None]
-        adjusted = [np.ones((len(cells), 1))]
-        for own in self.covariates.values():
-            is_number = pd.api.types.is_float_dtype(own)
-            scaled = (own - own.mean()) / (own.std() or 1) if is_number else None
-            adjusted.append(_indicators(own) if scaled is None else scaled.to_numpy()[:, None])
-        if self._pairs(rows):
-            adjusted.append(_indicators(self.donors))
+        adjusted = [np.ones((len(cells), 1)), *map(_columns_of, self.covariates.values())]
+        adjusted += [_columns_of(self.donors)] * paired
         effects = averages @ self.effects() / self.span
         matrix = np.hstack([effects, _basis(averages @ np.hstack(adjusted))])
         rank = _basis(matrix).shape[1]
         without = [_basis(np.delete(matrix, k, 1)).shape[1] for k in range(effects.shape[1])]
-        replicated = np.full(effects.shape[1], len(matrix) > rank)
-        if self.levels:
-            # Too few donors differ by chance too often, so a type may not rest on fewer than need be.
-            needed = self.donors.groupby(self.values.to_numpy()).nunique().clip(2, _ENOUGH_DONORS)
-            present = self.donors[rows].groupby(self.values[rows].to_numpy()).nunique()
-            enough = (present.reindex(needed.index) >= needed)[list(self.levels)].to_numpy()
-            replicated &= enough[:-1] & enough[-1]
-        else:
-            replicated &= len(matrix) >= min(self.donors.nunique(), 2 * _ENOUGH_DONORS)
-        return Units(averages, matrix, sizes, np.array(without) < rank, replicated)
+        replicated = self._has_enough_donors(rows) & (len(matrix) > rank)
+        return Units(averages, matrix, sizes, np.array(without) < rank, replicated, paired)
+
+    def _donors_by_level(self, rows: np.ndarray) -> np.ndarray:
+        """How many donors each condition has in `rows`; for a trait, how many there are."""
+        groups = [self.values == level for level in self.levels] or [rows]
+        return np.array([self.donors[rows & np.asarray(own)].nunique() for own in groups])
+
+    def _has_enough_donors(self, rows: np.ndarray) -> np.ndarray:
+        """Few donors differ by chance too often, so a type may not rest on fewer than need be."""
+        most = _ENOUGH_DONORS if self.levels else 2 * _ENOUGH_DONORS
+        enough = self._donors_by_level(rows) >= self._donors_by_level(self.counted).clip(2, most)
+        return enough[:-1] & enough[-1] if self.levels else enough
+
+    def units(self, cells: np.ndarray) -> Units:
+        """The model for samples that have so many `cells`. Those with none are left out."""
+        units = self._units(cells, paired=False)
+        if self._mostly_paired(cells > 0):
+            paired = self._units(cells, paired=True)
+            # Patients before and after treatment cannot be paired with healthy people.
+            if (paired.estimable >= units.estimable).all():
+                return paired
+        return units
 
     def describe(self) -> str:
         """The model in words."""
-        whole = self.units(np.ones(len(self.values)))
+        donors = self._donors_by_level(self.counted)
         if self.levels:
-            donors = self.donors.groupby(self.values.to_numpy()).nunique()
-            sides = [f"{level} ({donors[level]})" for level in self.levels]
+            sides = [f"{level} ({count})" for level, count in zip(self.levels, donors, strict=True)]
             parts = [f"{', '.join(sides[:-1])} against {sides[-1]}"]
         else:
-            parts = [f"the slope on {self.variable} ({self.donors.nunique()} donors)"]
-        if self._pairs(np.ones(len(self.values), bool)):
+            parts = [f"the slope on {self.variable} ({donors[0]} donors)"]
+        whole = self.units(self.counted.astype(float)) if self.counted.any() else None
+        if whole and whole.paired:
             parts.append("paired by donor")
         for name, own in self.covariates.items():
             kind = "a number" if pd.api.types.is_float_dtype(own) else f"{own.nunique()} labels"
             parts.append(f"adjusted for {name} ({kind})")
-        if not whole.replicated.any():
+        if not self.counted.all():
+            small = listing(self.values.index[~self.counted].unique())
+            parts.append(f"without {small} (under {FEWEST_CELLS} cells)")
+        if not (whole and whole.replicated.any()):
             parts.append("with too few replicates to test")
         return ", ".join(parts)
 
 
 def _refuse_confounding(design: Design) -> None:
     def estimable(names: Sequence[str]) -> bool:
-        own = {name: design.covariates[name] for name in names}
-        model = Design(design.variable, design.levels, design.values, own, design.donors)
+        model = replace(design, covariates={name: design.covariates[name] for name in names})
         return bool(model.units(np.ones(len(design.values))).estimable.all())
 
-    if not estimable([]):
-        raise InputError(
-            f"most donors are paired, but none links every {design.variable} to "
-            f"'{design.levels[-1]}'. Compare the conditions in separate contrasts."
-        )
-    if not estimable(names := list(design.covariates)):
+    if (names := list(design.covariates)) and not estimable(names):
         alone = [name for name in names if not estimable([name])]
         raise InputError(
             f"'{design.variable}' is confounded with {listing(alone or names)}: the one follows from "
@@ -139,12 +157,17 @@ def _refuse_confounding(design: Design) -> None:
 
 
 def design_of(
-    sheet: pd.DataFrame, variable: str, levels: Sequence[str], adjust: Sequence[str]
+    sheet: pd.DataFrame,
+    variable: str,
+    levels: Sequence[str],
+    adjust: Sequence[str],
+    cells: np.ndarray | None = None,
 ) -> Design:
-    """Check a contrast against `sheet`, which has a `donor` for every row.
+    """Check a contrast against `sheet`, whose rows each have a `donor`, and so many `cells`.
 
     With `levels`, the rows of other levels are left out. Without, `variable` must be a number.
     """
+    counted = np.ones(len(sheet), bool) if cells is None else cells >= FEWEST_CELLS
     if variable in adjust:
         raise InputError(
             f"'{variable}' is both compared and adjusted for. Take it out of `adjust`."
@@ -158,13 +181,13 @@ def design_of(
                 nearest = suggestion(level, values.dropna().unique())
                 raise InputError(f"no sample has the {variable} '{level}'. {nearest}")
         chosen = values.isin(levels).to_numpy()
-        sheet, values = sheet[chosen], values[chosen]
+        sheet, values, counted = sheet[chosen], values[chosen], counted[chosen]
     else:
         values = trait_in(sheet, variable)
     donors = sheet[DONOR]
     covariates = {
         name: donors if name == DONOR else covariate_in(sheet, name, donors) for name in adjust
     }
-    design = Design(variable, tuple(levels), values, covariates, donors)
+    design = Design(variable, tuple(levels), values, covariates, donors, counted)
     _refuse_confounding(design)
     return design

@@ -1,5 +1,6 @@
 """One linear model for many outcomes, with their variances moderated across each other."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,9 @@ def fit_effects(units: Units, outcomes: np.ndarray) -> Effects:
     for cells in _EVEN_AT_CELLS:
         weights = 1 / (1 + cells / units.cells)
         weights /= np.exp(np.log(weights).mean())
-        fit = WLS(values, units.matrix, weights, hasconst=True).fit()
+        # A condition may lack a type. Its comparison is then left out below, and the others hold.
+        with warnings.catch_warnings(action="ignore"):
+            fit = WLS(values, units.matrix, weights, hasconst=True).fit()
         squares, singular = (fit.wresid**2).sum(axis=0), fit.model.wexog_singular_values
         # Less twice the restricted likelihood, summed over the outcomes.
         misfit = (

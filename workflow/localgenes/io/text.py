@@ -10,6 +10,7 @@ from smart_open import open as open_compressed
 from localgenes.errors import InputError, listing
 
 DELIMITERS = "\t,;|"
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "?")
 
 
 def read_text(path: str | Path) -> str:
@@ -40,6 +41,11 @@ def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     )
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell is empty, or holds what R, pandas or a spreadsheet writes for no value."""
+    return text.strip().lower() in _MISSING
 
 
 def column_name(header: str) -> str:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.stored import Kind, kind_of
+from localgenes.io.text import is_missing
 from localgenes.matrices import as_expression, as_sparse, cell_totals
 from localgenes.preprocessing.normalize import log_normalize, without_log
 from localgenes.settings import PreprocessSettings, Subset, takes
@@ -111,6 +112,11 @@ def as_label(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
+def as_donor(value: object) -> str:
+    """A donor's name; empty if it is missing, so that unknown donors are not taken for one."""
+    return "" if value is None or is_missing(as_label(value)) else as_label(value)
+
+
 def in_subset(raw: AnnData, subset: Subset, *, may_be_empty: bool = False) -> np.ndarray:
     """Which cells are in `subset`. One sample of many may well have none."""
     keep = np.ones(raw.n_obs, bool)
@@ -190,7 +196,7 @@ def require_one_scale(kinds: Mapping[str, Kind]) -> None:
         )
 
 
-def pool(samples: Mapping[str, AnnData], donors: Mapping[str, str | None] | None = None) -> AnnData:
+def pool(samples: Mapping[str, AnnData], donors: Mapping[str, Any] | None = None) -> AnnData:
     """Join samples' counts on the genes that they share.
 
     Cells are named `<barcode>:<sample>`; `obs["localgenes_sample"]` and
@@ -210,7 +216,7 @@ def pool(samples: Mapping[str, AnnData], donors: Mapping[str, str | None] | None
             )
             pooled.obs[column] = pd.Categorical(np.concatenate([p.to_numpy(object) for p in parts]))
     pooled.obs[BARCODE_COLUMN] = np.concatenate([sample.obs_names for sample in samples.values()])
-    donor_of = {name: (donors or {}).get(name) or "" for name in samples}
+    donor_of = {name: as_donor(None if donors is None else donors.get(name)) for name in samples}
     pooled.obs[DONOR_COLUMN] = pd.Categorical(pooled.obs[SAMPLE_COLUMN].astype(str).map(donor_of))
     log.info(
         f"Pooled {len(samples)} samples: {pooled.n_obs:,} cells, {pooled.n_vars:,} shared genes"

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from localgenes.design.model import Design, Units
+from localgenes.design.model import FEWEST_CELLS, Design, Units
 from localgenes.design.moderated import fit_effects
-from localgenes.design.sheet import contrast_design
+from localgenes.design.sheet import by_sample, contrast_design
 from localgenes.errors import InputError, suggestion
 from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.parallel import serial_blas
 from localgenes.preprocessing.cells import as_label, labels_of
-from localgenes.programs.detection import FEWEST_CELLS
 from localgenes.programs.find import Programs, in_all_and_by_type
 from localgenes.programs.readings import MEASURES
 from localgenes.programs.tables import ALL_CELLS, FAINT, UNTESTED
@@ -25,8 +24,8 @@ _COLUMNS = (
     "program name comparison measure cells effect low high p_value q_value significant "
     "reference compared n_samples note"
 )
-# A program belongs to a type that has it on in this share of its cells, or as often as all cells do.
-_COMMON_IN_A_TYPE = 0.1
+# A program belongs to a type that has it on in this share of its cells, or half as often as all do.
+_COMMON_IN_A_TYPE = 0.05
 _FEWEST_ACTIVE_CELLS = 2  # expected in a small sample; fewer give no correlation and no odds
 _SMALL_CORRELATION = 0.05  # larger ones vary in proportion to their size, so are fitted as logs
 
@@ -46,10 +45,11 @@ def _scale_of(measure: str, units: Units) -> _Scale:
         pad = np.mean(1 / units.cells)
         return _Scale(
             lambda share: special.logit((share + pad) / (1 + 2 * pad)),
-            lambda odds: special.expit(odds) * (1 + 2 * pad) - pad,
+            lambda odds: np.clip(special.expit(odds) * (1 + 2 * pad) - pad, 0, 1),
         )
     return _Scale(
-        lambda r: np.arcsinh(r / _SMALL_CORRELATION), lambda x: _SMALL_CORRELATION * np.sinh(x)
+        lambda r: np.arcsinh(r / _SMALL_CORRELATION),
+        lambda x: np.clip(_SMALL_CORRELATION * np.sinh(x), -1, 1),
     )
 
 
@@ -88,7 +88,7 @@ def _tests(design: Design, measured: pd.DataFrame, programs: pd.Index) -> Iterat
         units = design.units(sizes)
         share = (units.averages @ values[:, :, MEASURES.index("share")]).mean(axis=0)
         overall = share if overall is None else overall
-        belongs = share >= np.minimum(overall, _COMMON_IN_A_TYPE)
+        belongs = share >= np.minimum(overall / 2, _COMMON_IN_A_TYPE)
         has_active_cells = share / np.mean(1 / units.cells) >= _FEWEST_ACTIVE_CELLS
         in_all = cells == ALL_CELLS
         testable = {
@@ -128,6 +128,18 @@ def _measured(
     return table.merge(rows[keys].rename_axis("row").reset_index(), on=keys)
 
 
+def _chosen(programs: Programs, cells: Any) -> np.ndarray:
+    names = programs.obs.index
+    if isinstance(cells, pd.Series) and names.isin(cells.index).all():
+        cells = cells[names]
+    chosen = np.asarray(cells)
+    if chosen.dtype != bool or chosen.shape != names.shape or not chosen.any():
+        raise InputError(
+            f"`cells` must be True or False for each of the {len(names):,} cells, and True for some."
+        )
+    return chosen
+
+
 @serial_blas
 def program_changes(
     programs: Programs,
@@ -135,7 +147,7 @@ def program_changes(
     variable: str,
     *,
     levels: Sequence[Any] | None = None,
-    adjust: Sequence[str] | str = (),
+    adjust: Sequence[str] | str | None = None,
     by: str | None = None,
     cells: Any = None,
 ) -> pd.DataFrame:
@@ -166,7 +178,7 @@ def program_changes(
     its 95% interval from `low` to `high`: in log2 for `level`, and as a plain difference for the
     others. `q_value` covers the whole table. Without replicates there are effects and no tests.
     """
-    levels = [as_label(level) for level in levels or ()]
+    levels = [as_label(level) for level in (() if levels is None else levels)]
     table = programs.cells.assign(**({"label": labels_of(programs.obs, by)} if by else {}))
     if variable not in sheet and levels:
         if variable not in programs.obs:
@@ -176,9 +188,11 @@ def program_changes(
             )
         table["condition"] = labels_of(programs.obs, variable)
     if cells is not None:
-        table["sample"] = table["sample"].where(np.asarray(cells, bool))
+        table["sample"] = table["sample"].where(_chosen(programs, cells))
+        sheet = by_sample(sheet, pd.Index(programs.cells["sample"].unique()))
+        sheet = sheet[sheet.index.isin(table["sample"])]
     design = contrast_design(
-        sheet, table, variable, levels, [adjust] if isinstance(adjust, str) else adjust
+        sheet, table, variable, levels, [adjust] if isinstance(adjust, str) else list(adjust or ())
     )
     is_default = by is None and cells is None and "condition" not in table
     measured = _measured(programs, design, table, is_default)

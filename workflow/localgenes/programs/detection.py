@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from localgenes.design.model import FEWEST_CELLS
 from localgenes.matrices import gene_sums, with_values
 
-FEWEST_CELLS = 10  # of a sample, or of a type within it, for it to count
 _SHALLOW_QUANTILE = 0.1
+_LEAST_OF_MEDIAN = 1 / 3  # so that a few failed cells do not set the depth of a whole study
 # An abundant gene is read at a still lower depth, at which the cells that express it keep this
 # many molecules. Otherwise every cell would detect Ins2 or HBB, from ambient RNA alone.
 _MOLECULES_WHERE_ON = 4
@@ -17,7 +18,10 @@ def common_depth(depth: np.ndarray, samples: np.ndarray) -> float:
     """The depth that nine cells in ten reach, in the shallowest sample."""
     by_sample = pd.Series(depth).groupby(samples)
     large = by_sample.size() >= min(FEWEST_CELLS, by_sample.size().max())
-    return float(by_sample.quantile(_SHALLOW_QUANTILE)[large].min())
+    reached = np.maximum(
+        by_sample.quantile(_SHALLOW_QUANTILE), _LEAST_OF_MEDIAN * by_sample.median()
+    )
+    return float(reached[large].min())
 
 
 def rates_where_on(counts: sparse.csr_matrix, depth: np.ndarray) -> np.ndarray:

@@ -15,6 +15,10 @@ def add_programs(
     known = sheet.drop(columns="barcode", errors="ignore").reindex(samples).set_axis(index)
     known.insert(0, "sample", samples.to_numpy())
     known = known.astype("category")
+    for name in known.columns.difference(["sample", "condition", "donor"]):
+        numbers = pd.to_numeric(known[name].astype(object), errors="coerce")
+        if numbers.notna().equals(known[name].notna()):
+            known[name] = numbers
     activity = programs.activity.add_prefix("program_")
     # A column of the files' own keeps its name and its values.
     added = known.rename(columns=lambda name: f"sheet_{name}" if name in study.obs else name)

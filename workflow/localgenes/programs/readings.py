@@ -62,7 +62,7 @@ class Readings:
         self.programs = pd.Index(programs, name="program")
         self._members = sparse.csr_matrix(np.eye(len(programs))[column])
         self._shown = detection_chances(counts, depth, self.depth)
-        self.expression = self._per_million(counts, depth, column, first["weight"].to_numpy())
+        self.expression = self._per_million(counts, depth, column, first["weight"].to_numpy(float))
 
         own_part = own_parts((self._shown @ self._members).toarray())
 

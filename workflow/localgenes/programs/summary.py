@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from localgenes.design.model import FEWEST_CELLS
 from localgenes.markers.flags import technical_flags
 from localgenes.modules.find import named_few
 from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.programs.detection import FEWEST_CELLS
 from localgenes.programs.grouping import leading
 from localgenes.programs.readings import Readings
 
@@ -32,7 +32,7 @@ def _recurrence(clear: np.ndarray, samples: np.ndarray, donors: np.ndarray) -> d
     """The samples with cells that clearly show a program, or the one donor that has nearly all."""
     cells = pd.Series(clear, dtype=float)
     by_sample = cells.groupby([donors, samples], sort=False).sum()
-    present, private_to = by_sample[by_sample >= _FEWEST_CLEAR_CELLS], ""
+    present, private_to = by_sample[by_sample >= min(_FEWEST_CLEAR_CELLS, by_sample.max())], ""
     by_donor = cells.groupby(donors, sort=False).agg(["sum", "mean"])
     top = by_donor["sum"].idxmax()
     # By share as well as by number, or a donor of many cells would own every rare program.

@@ -29,6 +29,7 @@ from localgenes.project.check_study import (
     describe_design,
     inspect_comparisons,
     require_one_study,
+    shallow_samples,
 )
 from localgenes.project.config import Sample
 from localgenes.project.plan import Project
@@ -76,8 +77,11 @@ def _noting(problems: list[str], subject: str) -> Iterator[None]:
         problems.append(f"{subject}: {error}")
 
 
-def _embeddings(raw: AnnData) -> set[str]:
-    return {"X_pca_input" if name == "X_pca" else name for name in raw.obsm} | {"X_pca"}
+def _embeddings(raw: AnnData) -> dict[str, int]:
+    stored = {
+        "X_pca_input" if key == "X_pca" else key: own.shape[-1] for key, own in raw.obsm.items()
+    }
+    return stored | {"X_pca": 0}
 
 
 def _require_embedding(raw: AnnData, key: str, setting: str) -> None:
@@ -143,7 +147,9 @@ def _inspect(project: Project, sample: Sample, raw: AnnData, kind: Kind) -> tupl
         raw.X.nnz,
         analysed,
     )
-    seen = Seen(kind, raw.var_names, _embeddings(raw), int(usable.sum()), by_contrast)
+    seen = Seen(
+        kind, raw.var_names, _embeddings(raw), list(raw.obs), int(usable.sum()), by_contrast
+    )
     return dict(zip(_SAMPLE_COLUMNS.split(), row, strict=True)), seen
 
 
@@ -166,6 +172,13 @@ def _inspect_study(project: Project, seen: dict[str, Seen], findings: Findings) 
                 findings.notes.append(f"No programs are found, because {error}")
         else:
             findings.has_programs = True
+            findings.notes += shallow_samples(findings.samples)
+            columns = [column for sample in seen.values() for column in sample.columns]
+            if config.labels and config.labels not in columns:
+                remedy = suggestion(config.labels, dict.fromkeys(columns))
+                findings.problems.append(
+                    f"`labels`: no cells have a column '{config.labels}'. {remedy}"
+                )
 
 
 def _inspect_contrasts(project: Project, seen: dict[str, Seen], findings: Findings) -> None:
@@ -186,6 +199,11 @@ def _inspect_contrasts(project: Project, seen: dict[str, Seen], findings: Findin
                         f"than {project.config.min_sample_cells} cells in a condition."
                     )
     findings.contrasts = pd.DataFrame(rows, columns=COMPARISON_COLUMNS)
+    for column in ("condition", "donor"):
+        filled = project.column(column) or project.samples
+        if project.config.contrasts and (blank := [s for s in project.samples if s not in filled]):
+            meaning = "is compared with none" if column == "condition" else "is its own donor"
+            findings.notes.append(f"Sample {listing(blank)} has no {column}, and {meaning}.")
     if unused := sorted(project.own_columns.keys() - project.config.used_columns()):
         findings.notes.append(
             f"No contrast uses the sheet's column {listing(unused)}. Samples are paired only by a "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from localgenes.design.model import FEWEST_CELLS
 from localgenes.design.sheet import contrast_design
 from localgenes.errors import InputError, concerning, listing, require_known
 from localgenes.io.stored import Kind
@@ -14,6 +15,7 @@ from localgenes.project.plan import Project
 from localgenes.settings import MAX_PAIRWISE_GENES
 
 COMPARISON_COLUMNS = ["contrast", "condition", "samples", "cells", "genes", "shared_genes"]
+_SHALLOW = 0.25
 
 
 @dataclass
@@ -25,7 +27,8 @@ class Seen:
 
     kind: Kind
     genes: pd.Index
-    embeddings: set[str]
+    embeddings: dict[str, int]  # each one's dimensions
+    columns: list[str]
     usable: int
     cells: dict[str, pd.DataFrame]
 
@@ -40,8 +43,24 @@ def require_one_study(project: Project, seen: Mapping[str, Seen]) -> None:
             f"sample {listing(lacking)} has no embedding '{embedding}'. "
             "Set `embedding: X_pca` under `programs`."
         )
+    if len({sample.embeddings[embedding] for sample in seen.values()}) > 1:
+        raise InputError(
+            f"the samples' '{embedding}' differ in their dimensions, so they share no axes. "
+            "Set `embedding: X_pca` under `programs`."
+        )
     if (cells := sum(sample.usable for sample in seen.values())) < MIN_CELLS:
         raise InputError(f"the samples have only {cells} usable cells. Supply more.")
+
+
+def shallow_samples(samples: pd.DataFrame) -> list[str]:
+    """A sentence on the samples that pull the programs' common depth far down, if there are any."""
+    depth = samples.loc[samples["usable_cells"] >= FEWEST_CELLS, "median_counts"].astype(float)
+    if (shallow := depth < depth.median() * _SHALLOW).any():
+        return [
+            f"Sample {listing(depth.index[shallow])} has under a quarter of the usual counts per cell. "
+            "Programs are read at the lowest depth in all samples, so leaving it out would sharpen them."
+        ]
+    return []
 
 
 def _cells_of(name: str, seen: Mapping[str, Seen]) -> pd.DataFrame:

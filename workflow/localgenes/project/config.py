@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from localgenes.io.text import column_name
+from localgenes.io.text import column_name, is_missing
 from localgenes.project.benchmark import BenchmarkSettings
 from localgenes.project.sources import DOWNLOADS, Name, Source
 from localgenes.settings import (
@@ -38,7 +38,7 @@ class _SampleColumns(Settings):
     condition: Name | None = None
     """The group that contrasts refer to it by."""
     donor: str | None = None
-    """The individual that it came from."""
+    """The individual that it came from. Where it is empty or `NA`, the sample is its own donor."""
     subset: str | None = None
     """One of the config's `subsets`: only those cells are analysed, in contrasts too."""
     split_by: str | None = None
@@ -49,6 +49,11 @@ class _SampleColumns(Settings):
 
 class Sample(Source, _SampleColumns):
     """One row of the sample sheet. Other columns, such as batch or age, are there for contrasts."""
+
+    @field_validator("donor")
+    @classmethod
+    def _known(cls, donor: str | None) -> str | None:
+        return None if is_missing(donor or "") else donor
 
     def split(self) -> dict[str, Any] | None:
         """The subset that takes this sample out of a file of many."""

@@ -27,8 +27,8 @@ class Project:
 
     def column(self, name: str) -> dict[str, str] | None:
         """The values of a column that contrasts can use, by sample; None if the sheet lacks it."""
-        if name not in _DESIGN_COLUMNS:
-            return self.own_columns.get(column_name(name))
+        if (name := column_name(name)) not in _DESIGN_COLUMNS:
+            return self.own_columns.get(name)
         values = {sample: getattr(row, name) for sample, row in self.samples.items()}
         return {sample: value for sample, value in values.items() if value} or None
 
@@ -163,7 +163,7 @@ def _read_sheet(config: Config, sheet: str, problems: list[str]) -> Project:
         name: {} for name in sorted(names - set(Sample.model_fields))
     }
     for column in sorted(own_columns.keys() - config.used_columns()):
-        if meant := nearest(column, Sample.model_fields.keys() - names):
+        if meant := nearest(column, Sample.model_fields.keys() - names, likeness=0.8):
             problems.append(
                 f"{sheet}: no contrast uses the column '{column}'. Did you mean '{meant}'? "
                 f"To keep it as a note, call it '#{column}'."

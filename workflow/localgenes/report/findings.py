@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.project.config import Contrast
 from localgenes.report.changes import describe_program, told_changes
 from localgenes.report.results import ChangeResults, DirectionResults, Results, SampleResults
 
@@ -76,9 +77,10 @@ def _leading(sample: SampleResults) -> str:
     return f"{kind} {', '.join(sample.leading)}."
 
 
-def describe_changes(contrast: ChangeResults, trait: str | None) -> list[Finding]:
+def describe_changes(contrast: ChangeResults, settings: Contrast) -> list[Finding]:
     """Which programs change, for each of a contrast's comparisons."""
-    told = []
+    told, trait = [], settings.trait
+    title = contrast.name + (f", in the subset {settings.subset}" if settings.subset else "")
     for comparison, changes in contrast.changes.groupby("comparison"):
         where = f"from the lowest {trait} to the highest" if trait else f"in {comparison}"
         programs = told_changes(changes)
@@ -94,7 +96,7 @@ def describe_changes(contrast: ChangeResults, trait: str | None) -> list[Finding
         else:
             text = f"No program changes significantly {where}."
         details = list(map(describe_program, programs[:_MOST_DETAILS]))
-        told.append(Finding(f"{contrast.name}: {text}", details))
+        told.append(Finding(f"{title}: {text}", details))
     return told or [
         Finding(f"{contrast.name}: There are no programs, or too few cells, to compare.")
     ]
@@ -126,7 +128,7 @@ def findings(run: Results) -> list[Finding]:
         text = f"The study has {counted(len(run.programs), 'gene program')}"
         told.append(Finding(text + (f", {private} of them in only one donor." if private else ".")))
     for changes in run.changes:
-        told += describe_changes(changes, run.config.contrasts[changes.name].trait)
+        told += describe_changes(changes, run.config.contrasts[changes.name])
     for contrast in run.contrasts:
         for text, details in map(describe_direction, contrast.directions):
             told.append(Finding(f"DiCoLo, {contrast.name}: {text}", details))
