@@ -47,5 +47,5 @@ benchmark:
     blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4], repeats: 10}
     replicates: {datasets: [kang_2k], repeats: 10}
     relabelings: {datasets: [velmeshev_asd_glia, aml_patients, kang_controls], repeats: 4}
-    halved_type: {datasets: [kang_controls, velmeshev_asd_glia], repeats: 5}
+    halved_type: {datasets: [kang_controls, velmeshev_asd_glia], repeats: 10}
     program_agreement: {datasets: [kang_donors, combat_covid_pbmc, velmeshev_asd_glia, aml_patients], repeats: 3}
