@@ -6,7 +6,7 @@ from job import Job, run
 from localgenes.errors import InputError
 from localgenes.io.store import write_table
 from localgenes.project.check import check_project
-from localgenes.project.plan import Project
+from localgenes.project.project import Project
 
 
 def main(job: Job) -> str:

@@ -9,6 +9,7 @@ from helpers import named, planned_jobs, snakemake, write_project
 from study import PROGRAMS
 
 import localgenes as lg
+from localgenes.benchmark.simulation import thinned
 from localgenes.cli import main
 from localgenes.io.store import read_table, write_h5ad
 
@@ -146,6 +147,16 @@ def test_check_explains_designs(tmp_path, study, monkeypatch, capsys, columns, c
 def test_check_finds_misspelt_labels_in_small_samples(tmp_path, study, monkeypatch, capsys):
     write_study(tmp_path, *study[:2], labels="celltyp")
     assert "Did you mean 'cell_type'" in checked(tmp_path, monkeypatch, capsys)
+
+
+def test_check_names_what_pooling_costs(tmp_path, study, monkeypatch, capsys):
+    first, second, third = list(study[0].values())[:3]
+    for name, raw in {"a": first, "b": second[:, :350].copy(), "c": thinned(third, 0.1, 0)}.items():
+        write_h5ad(raw, tmp_path / f"{name}.h5ad")
+    write_project(tmp_path, [{"sample": name, "path": f"{name}.h5ad"} for name in "abc"])
+    output = checked(tmp_path, monkeypatch, capsys)
+    assert "Programs use the 350 genes that all samples have, of up to 400." in output
+    assert "Sample 'c' has under a quarter of the usual counts" in output
 
 
 def test_no_programs_is_a_valid_result(tmp_path):

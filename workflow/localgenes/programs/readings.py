@@ -46,7 +46,7 @@ class Readings:
     clear
         The same, for as many genes as the typical active cell shows.
     expression
-        Cells by programs: counts per million, with each gene scaled to have an equal say.
+        Cells by programs: counts per million, in which a gene counts by its weight, not its abundance.
     where_on
         By program: its expression in the active cells.
     """
@@ -63,7 +63,6 @@ class Readings:
         self._members = sparse.csr_matrix(np.eye(len(programs))[column])
         self._shown = detection_chances(counts, depth, self.depth)
         self.expression = self._per_million(counts, depth, column, first["weight"].to_numpy(float))
-
         own_part = own_parts((self._shown @ self._members).toarray())
 
         def read(program: int) -> tuple[np.ndarray, np.ndarray]:

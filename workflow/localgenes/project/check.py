@@ -29,10 +29,10 @@ from localgenes.project.check_study import (
     describe_design,
     inspect_comparisons,
     require_one_study,
-    shallow_samples,
+    study_notes,
 )
 from localgenes.project.config import Sample
-from localgenes.project.plan import Project
+from localgenes.project.project import Project
 
 _SAMPLE_COLUMNS = (
     "condition matrix cells usable_cells genes median_counts median_genes non_zeros analysed"
@@ -172,7 +172,7 @@ def _inspect_study(project: Project, seen: dict[str, Seen], findings: Findings) 
                 findings.notes.append(f"No programs are found, because {error}")
         else:
             findings.has_programs = True
-            findings.notes += shallow_samples(findings.samples)
+            findings.notes += study_notes(findings.samples, seen)
             columns = [column for sample in seen.values() for column in sample.columns]
             if config.labels and config.labels not in columns:
                 remedy = suggestion(config.labels, dict.fromkeys(columns))
@@ -187,7 +187,7 @@ def _inspect_contrasts(project: Project, seen: dict[str, Seen], findings: Findin
         members = [project.samples_of(name, c) for c in contrast.conditions or [""]]
         if all(names and seen.keys() >= set(names) for names in members):
             with _noting(findings.problems, f"contrast '{name}'"):
-                # Each names a misspelt condition, but only the design says what was meant.
+                # A misspelt label would otherwise be reported as a condition of too few cells.
                 if project.is_by_cell(name):
                     describe_design(project, name, seen)
                 own, too_small = inspect_comparisons(project, name, seen)

@@ -11,7 +11,7 @@ from localgenes.errors import InputError, concerning, listing, require_known
 from localgenes.io.stored import Kind
 from localgenes.preprocessing.cells import MIN_CELLS, require_cells, require_one_scale, shared_genes
 from localgenes.project.comparisons import Comparison, comparisons_of
-from localgenes.project.plan import Project
+from localgenes.project.project import Project
 from localgenes.settings import MAX_PAIRWISE_GENES
 
 COMPARISON_COLUMNS = ["contrast", "condition", "samples", "cells", "genes", "shared_genes"]
@@ -52,15 +52,17 @@ def require_one_study(project: Project, seen: Mapping[str, Seen]) -> None:
         raise InputError(f"the samples have only {cells} usable cells. Supply more.")
 
 
-def shallow_samples(samples: pd.DataFrame) -> list[str]:
-    """A sentence on the samples that pull the programs' common depth far down, if there are any."""
+def study_notes(samples: pd.DataFrame, seen: Mapping[str, Seen]) -> Iterator[str]:
+    """What pooling costs the programs: genes that some samples lack, and depth."""
+    shared = len(shared_genes({name: sample.genes for name, sample in seen.items()}))
+    if shared < (most := samples["genes"].max()):
+        yield f"Programs use the {shared:,} genes that all samples have, of up to {most:,}."
     depth = samples.loc[samples["usable_cells"] >= FEWEST_CELLS, "median_counts"].astype(float)
     if (shallow := depth < depth.median() * _SHALLOW).any():
-        return [
+        yield (
             f"Sample {listing(depth.index[shallow])} has under a quarter of the usual counts per cell. "
             "Programs are read at the lowest depth in all samples, so leaving it out would sharpen them."
-        ]
-    return []
+        )
 
 
 def _cells_of(name: str, seen: Mapping[str, Seen]) -> pd.DataFrame:

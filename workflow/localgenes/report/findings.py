@@ -35,8 +35,7 @@ def counted(count: int, noun: str) -> str:
 def _describe_module(side: DirectionResults, number: int, module: pd.Series) -> str:
     text = f"Module {number} ({module['n_genes']} genes: {module['top_genes']}; q = {module['q_value']:.1g})"
     if pd.notna(module.get("best_gene_set")):
-        text += f" is enriched for {module['best_gene_set']}"
-        text += ". It"
+        text += f" is enriched for {module['best_gene_set']}. It"
     text += (
         f" is on in {module['active_share']:.0%} of the cells in {side.name}, and in "
         f"{module['active_share_other']:.0%} in {side.other}"
