@@ -19,6 +19,7 @@ from localgenes.programs.discovery import even_draw
 from localgenes.programs.factors import Correlations, signal_spectrum, varimax
 from localgenes.programs.find import measure_programs
 from localgenes.programs.readings import _chances_of_at_least
+from localgenes.programs.summary import with_names
 
 
 def numbers(programs):
@@ -52,6 +53,15 @@ def test_programs_are_named_and_recur_or_are_private(study):
     terms = lg.enrich(programs.genes, {"known": PROGRAMS["c"]}, programs.markers.index)
     first = ", ".join(programs.genes.index[programs.genes["program"] == number["c"]][:3])
     assert programs.with_gene_sets(terms).summary.loc[number["c"], "name"] == f"{first} (C; known)"
+
+
+def test_a_set_of_a_programs_weakest_genes_does_not_name_it():
+    genes = pd.DataFrame({"program": 1, "weight": 0.5}, [f"g{k}" for k in range(60)])
+    sets = {"tail": genes.index[30:], "head": genes.index[:8]}
+    terms = lg.enrich(genes, sets, [f"g{k}" for k in range(2000)])
+    assert list(terms["term"]) == ["tail", "head"]
+    summary = with_names(pd.DataFrame({"cell_type": ""}, [1]), genes, terms)
+    assert summary.loc[1, "name"] == "g0, g1, g2 (head)"
 
 
 def test_a_program_of_ribosomal_genes_is_flagged(study):

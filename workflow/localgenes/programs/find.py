@@ -10,7 +10,7 @@ from localgenes.parallel import serial_blas
 from localgenes.preprocessing.cells import cell_types, donors_of, samples_of
 from localgenes.programs.discovery import discover
 from localgenes.programs.readings import Readings
-from localgenes.programs.summary import named, summarize
+from localgenes.programs.summary import summarize, with_names
 from localgenes.programs.tables import ALL_CELLS
 from localgenes.settings import ProgramSettings, takes
 
@@ -49,7 +49,7 @@ class Programs:
 
     def with_gene_sets(self, enrichment: pd.DataFrame) -> "Programs":
         """The same programs, each also named by its best set in `enrichment`, from `enrich`."""
-        return replace(self, summary=named(self.summary, self.genes, enrichment))
+        return replace(self, summary=with_names(self.summary, self.genes, enrichment))
 
 
 def in_all_and_by_type(readings: Readings, groups: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

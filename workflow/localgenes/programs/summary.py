@@ -59,17 +59,20 @@ def summarize(genes: pd.DataFrame, readings: Readings, cells: pd.DataFrame) -> p
         for k, (program, first) in enumerate(leading(genes).groupby("program", sort=False))
     ]
     columns = "n_genes top_genes cell_type active_share n_samples private_to samples flags"
-    return named(pd.DataFrame(rows, readings.programs, columns.split()), genes)
+    return with_names(pd.DataFrame(rows, readings.programs, columns.split()), genes)
 
 
-def named(
+def with_names(
     summary: pd.DataFrame, genes: pd.DataFrame, enrichment: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """`summary` with each program's best `gene_set`, and a `name` in front."""
     summary = summary.drop(columns="name", errors="ignore").assign(gene_set="")
     if enrichment is not None:
         hits = enrichment[enrichment["q_value"] < SIGNIFICANT].sort_values("p_value", kind="stable")
-        best = hits.groupby("module")["term"].first()
+        # A set that only the weakest genes belong to would misname the program.
+        first_genes = set(leading(genes).index)
+        shared = [len(first_genes.intersection(own.split(", "))) for own in hits["genes"]]
+        best = hits[np.array(shared) >= _GENES_IN_A_NAME].groupby("module")["term"].first()
         summary["gene_set"] = best.reindex(summary.index, fill_value="")
     names = []
     for program, row in summary.iterrows():
