@@ -1,7 +1,7 @@
 import numpy as np
 from job import Job, run
 
-from localgenes.io.store import read_h5ad
+from localgenes.io.rule_files import read_h5ad
 from localgenes.settings import CellCostSettings
 from localgenes.transport.cost import cell_cost
 

@@ -2,7 +2,7 @@ from job import Job, run
 from scipy import sparse
 
 from localgenes.graph.build import cell_graph
-from localgenes.io.store import read_h5ad
+from localgenes.io.rule_files import read_h5ad
 
 
 def main(job: Job) -> None:

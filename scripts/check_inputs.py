@@ -4,7 +4,7 @@ from pathlib import Path
 from job import Job, run
 
 from localgenes.errors import InputError
-from localgenes.io.store import write_table
+from localgenes.io.rule_files import write_table
 from localgenes.project.check import check_project
 from localgenes.project.project import Project
 

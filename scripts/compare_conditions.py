@@ -2,7 +2,7 @@ from job import Job, run
 
 from localgenes.differential.condition import Condition
 from localgenes.differential.result import find_differences
-from localgenes.io.store import read_distances, read_h5ad, read_table, write_table
+from localgenes.io.rule_files import read_distances, read_h5ad, read_table, write_table
 from localgenes.settings import ComparisonSettings
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 from job import Job, run
 
-from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_table
 from localgenes.preprocessing.cells import in_subset
 from localgenes.programs.changes import program_changes
 from localgenes.programs.find import measure_programs

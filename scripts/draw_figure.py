@@ -4,7 +4,7 @@ from pathlib import Path
 from job import Job, run
 
 from localgenes.benchmark.figures._sources import Sources, Study
-from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_table
 
 
 def main(job: Job) -> None:

@@ -3,7 +3,7 @@ from job import Job, run
 
 from localgenes.enrichment.overlap import enrich
 from localgenes.errors import concerning
-from localgenes.io.store import read_table, write_table
+from localgenes.io.rule_files import read_table, write_table
 
 
 def main(job: Job) -> None:

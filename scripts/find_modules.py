@@ -1,6 +1,6 @@
 from job import Job, run
 
-from localgenes.io.store import read_h5ad, read_table, write_distances, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_distances, write_table
 from localgenes.modules.find import find_modules_in_detail
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 from job import Job, run
 
 from localgenes.io.genesets import read_gene_sets
-from localgenes.io.store import read_table, write_table
+from localgenes.io.rule_files import read_table, write_table
 from localgenes.modules.compare import catalogue
 
 

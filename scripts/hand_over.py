@@ -2,7 +2,7 @@ import pandas as pd
 from job import Job, run
 from scipy import sparse
 
-from localgenes.io.store import read_h5ad, read_table, write_h5ad, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_h5ad, write_table
 
 
 def main(job: Job) -> None:

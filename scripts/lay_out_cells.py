@@ -1,7 +1,7 @@
 from job import Job, run
 
 from localgenes.graph.layout import cell_layout
-from localgenes.io.store import read_h5ad, write_table
+from localgenes.io.rule_files import read_h5ad, write_table
 
 
 def main(job: Job) -> None:

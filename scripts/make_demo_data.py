@@ -1,7 +1,7 @@
 from job import Job, run
 
 from localgenes.benchmark.demo import demo_samples
-from localgenes.io.store import write_h5ad
+from localgenes.io.rule_files import write_h5ad
 
 
 def main(job: Job) -> None:

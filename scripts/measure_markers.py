@@ -5,7 +5,7 @@ from job import Job, run
 from localgenes.benchmark.datasets import Prepared
 from localgenes.benchmark.marker_tables import against_published, densities, measures, rank_table
 from localgenes.benchmark.outcome import read_outcome
-from localgenes.io.store import write_table
+from localgenes.io.rule_files import write_table
 from localgenes.project.benchmark import Published
 
 

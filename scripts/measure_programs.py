@@ -1,7 +1,7 @@
 import pandas as pd
 from job import Job, run
 
-from localgenes.io.store import read_h5ad, read_table, write_h5ad, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_h5ad, write_table
 from localgenes.programs.find import measure_programs
 from localgenes.programs.handover import add_programs
 

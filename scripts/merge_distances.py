@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from job import Job, run
 
-from localgenes.io.store import read_table, write_distances
+from localgenes.io.rule_files import read_table, write_distances
 from localgenes.transport.pairs import distance_matrix
 
 

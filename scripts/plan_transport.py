@@ -2,7 +2,7 @@ from job import Job, run
 from scipy import sparse
 
 from localgenes.differential.condition import Condition
-from localgenes.io.store import read_h5ad, read_table
+from localgenes.io.rule_files import read_h5ad, read_table
 from localgenes.transport.cost import CellCost
 from localgenes.transport.pairs import Transport
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 from job import Job, run
 
-from localgenes.io.store import read_table, write_table
+from localgenes.io.rule_files import read_table, write_table
 from localgenes.modules.across import representatives
 from localgenes.plotting import cells, modules
 

@@ -1,7 +1,7 @@
 import pandas as pd
 from job import Job, run
 
-from localgenes.io.store import read_distances, read_table, write_table
+from localgenes.io.rule_files import read_distances, read_table, write_table
 from localgenes.plotting import cells, differential
 from localgenes.plotting.modules import heatmap, tree_order
 

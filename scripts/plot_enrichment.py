@@ -1,6 +1,6 @@
 from job import Job, run
 
-from localgenes.io.store import read_table, write_table
+from localgenes.io.rule_files import read_table, write_table
 from localgenes.plotting import modules
 
 

@@ -1,7 +1,7 @@
 from job import Job, run
 
 from localgenes.benchmark.datasets import prepare, read_dataset
-from localgenes.io.store import write_h5ad
+from localgenes.io.rule_files import write_h5ad
 from localgenes.project.benchmark import Dataset
 
 

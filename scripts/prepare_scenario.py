@@ -2,7 +2,7 @@ from job import Job, run
 
 from localgenes.benchmark.datasets import read_dataset
 from localgenes.benchmark.differential import conditions_of
-from localgenes.io.store import write_h5ad
+from localgenes.io.rule_files import write_h5ad
 from localgenes.project.benchmark import Dataset
 
 

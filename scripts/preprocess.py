@@ -1,6 +1,6 @@
 from job import Job, run
 
-from localgenes.io.store import read_h5ad, write_h5ad
+from localgenes.io.rule_files import read_h5ad, write_h5ad
 from localgenes.preprocessing.cells import labels_of, pool, subset_cells
 from localgenes.preprocessing.pipeline import preprocess
 

@@ -1,7 +1,7 @@
 from job import Job, run
 from scipy import sparse
 
-from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_table
 from localgenes.modules.activity import module_activity
 from localgenes.modules.compare import best_matches, locate_modules, module_percentiles
 

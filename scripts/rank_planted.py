@@ -2,7 +2,7 @@ from job import Job, run
 
 from localgenes.benchmark.differential import auprcs, simulate
 from localgenes.benchmark.outcome import attempt, method_named, write_outcome
-from localgenes.io.store import read_h5ad
+from localgenes.io.rule_files import read_h5ad
 
 
 def main(job: Job) -> None:

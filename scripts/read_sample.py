@@ -1,7 +1,7 @@
 from job import Job, run
 
 from localgenes.io.read import read
-from localgenes.io.store import write_h5ad
+from localgenes.io.rule_files import write_h5ad
 from localgenes.preprocessing.cells import cells_of_sample
 
 

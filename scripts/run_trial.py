@@ -4,7 +4,7 @@ from job import Job, run
 from localgenes.benchmark.calibration import TRIALS
 from localgenes.benchmark.datasets import read_dataset
 from localgenes.benchmark.trial import Run
-from localgenes.io.store import write_table
+from localgenes.io.rule_files import write_table
 from localgenes.project.benchmark import Dataset
 
 

@@ -1,7 +1,7 @@
 from job import Job, run
 from scipy import sparse
 
-from localgenes.io.store import read_h5ad, write_table
+from localgenes.io.rule_files import read_h5ad, write_table
 from localgenes.markers.eligible import unscored_genes
 from localgenes.markers.score import lmd_with_profiles
 

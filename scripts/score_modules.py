@@ -1,6 +1,6 @@
 from job import Job, run
 
-from localgenes.io.store import read_h5ad, read_table, write_table
+from localgenes.io.rule_files import read_h5ad, read_table, write_table
 from localgenes.modules.activity import module_activity
 from localgenes.modules.compare import module_cell_types
 from localgenes.preprocessing.cells import cell_types

@@ -2,7 +2,7 @@ from job import Job, run
 
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import select_genes
-from localgenes.io.store import read_h5ad, write_table
+from localgenes.io.rule_files import read_h5ad, write_table
 from localgenes.settings import GeneSelectionSettings
 from localgenes.transport.cost import CellCost
 

@@ -2,7 +2,7 @@ from job import Job, run
 
 from localgenes.benchmark.summary import differential_table, gathered, overview
 from localgenes.errors import InputError
-from localgenes.io.store import write_table
+from localgenes.io.rule_files import write_table
 
 
 def main(job: Job) -> str:

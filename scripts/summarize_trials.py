@@ -2,7 +2,7 @@ import pandas as pd
 from job import Job, run
 
 from localgenes.errors import InputError
-from localgenes.io.store import read_table, write_table
+from localgenes.io.rule_files import read_table, write_table
 
 
 def main(job: Job) -> str:

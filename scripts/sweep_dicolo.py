@@ -2,7 +2,7 @@ import pandas as pd
 from job import Job, run
 
 from localgenes.differential.pipeline import dicolo
-from localgenes.io.store import read_h5ad, write_table
+from localgenes.io.rule_files import read_h5ad, write_table
 
 
 def main(job: Job) -> None:

@@ -2,7 +2,7 @@ from job import Job, run
 
 from localgenes.benchmark.datasets import Prepared
 from localgenes.benchmark.robustness import run_sweep
-from localgenes.io.store import write_table
+from localgenes.io.rule_files import write_table
 
 
 def main(job: Job) -> None:

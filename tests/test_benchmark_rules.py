@@ -16,7 +16,7 @@ from scipy import stats
 from test_benchmark import write_databases
 
 import localgenes as lg
-from localgenes.io.store import read_h5ad, read_table, write_h5ad
+from localgenes.io.rule_files import read_h5ad, read_table, write_h5ad
 from localgenes.project.benchmark import DifferentialBenchmark, MarkerBenchmark
 
 TINY = ["benchmark", "figures", "--configfile", ROOT / "config/benchmark_demo.yaml"]

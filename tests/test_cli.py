@@ -10,7 +10,7 @@ from helpers import ROOT, write_project
 
 import localgenes as lg
 from localgenes import cli
-from localgenes.io.store import read_table, write_h5ad
+from localgenes.io.rule_files import read_table, write_h5ad
 from localgenes.project.config import Config
 from localgenes.project.resources import resources_for
 
@@ -139,6 +139,7 @@ def test_the_manuals_worked_example_runs(tmp_path):
 
 def test_imports_point_one_way():
     order = [
+        "numerics",
         "io",
         "preprocessing",
         "graph",
@@ -151,8 +152,11 @@ def test_imports_point_one_way():
         "enrichment",
         "plotting",
         "report",
+        "project",
         "benchmark",
     ]
+    folders = (ROOT / "workflow/localgenes").glob("*/__init__.py")
+    assert {path.parent.name for path in folders} == set(order)
     for position, package in enumerate(order):
         for path in (ROOT / "workflow/localgenes" / package).rglob("*.py"):
             imported = set(re.findall(r"from localgenes\.(\w+)", path.read_text()))

@@ -5,10 +5,10 @@ from helpers import jaccard
 from scipy.spatial.distance import cdist, squareform
 
 import localgenes as lg
-from localgenes.differential.components import Components, compare_conditions, outlying_genes
 from localgenes.differential.condition import Condition
-from localgenes.differential.localfdr import local_fdr
-from localgenes.differential.modules import importance, selected_modules
+from localgenes.differential.paper.components import Components, compare_conditions, outlying_genes
+from localgenes.differential.paper.localfdr import local_fdr
+from localgenes.differential.paper.modules import importance, selected_modules
 from localgenes.differential.selection import select_genes
 from localgenes.settings import GeneSelectionSettings, OperatorSettings
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, snakemake
 
 import localgenes as lg
-from localgenes.io.store import read_table
+from localgenes.io.rule_files import read_table
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,9 @@ import localgenes as lg
 from localgenes.modules.alra import Denoised, choose_rank, low_rank_factors
 from localgenes.modules.find import group_genes, jaccard_distances
 from localgenes.modules.treecut import cut_tree, members_of
+from localgenes.numerics.products import times_dense
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import CYCLE_GENES
-from localgenes.products import times_dense
 from localgenes.settings import ModuleSettings
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import localgenes as lg
-from localgenes.knee import knee_index
+from localgenes.numerics.knee import knee_index
 
 
 def test_expression_is_log_of_counts_per_ten_thousand(blood_counts, blood):

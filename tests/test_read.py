@@ -13,7 +13,7 @@ from helpers import named, write_10x
 from scipy import sparse
 
 import localgenes as lg
-from localgenes.io.store import write_h5ad
+from localgenes.io.rule_files import write_h5ad
 
 
 @pytest.fixture

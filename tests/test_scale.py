@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 
 import localgenes as lg
-from localgenes import matrices, products, slices
 from localgenes.benchmark.atlas import simulated_atlas
 from localgenes.benchmark.plain import mixing_time, sparse_lmd_profiles
 from localgenes.graph import chebyshev
@@ -18,6 +17,7 @@ from localgenes.graph.diffusion_map import diffusion_map
 from localgenes.graph.metacells import assign_metacells, mean_hops
 from localgenes.graph.neighbors import nearest_neighbors
 from localgenes.markers import score
+from localgenes.numerics import matrices, products, slices
 
 
 @pytest.fixture(scope="module")

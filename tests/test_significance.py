@@ -17,7 +17,7 @@ from localgenes.differential.condition import Condition
 from localgenes.differential.margin import MARGIN, exceeds
 from localgenes.differential.replicates import Replicates, labelings
 from localgenes.differential.scan import gathered_groups
-from localgenes.io.store import read_table, write_h5ad
+from localgenes.io.rule_files import read_table, write_h5ad
 from localgenes.markers.flags import technical_flags
 from localgenes.project.benchmark import Dataset
 from localgenes.settings import CellCostSettings

@@ -11,7 +11,7 @@ from study import PROGRAMS
 import localgenes as lg
 from localgenes.benchmark.simulation import thinned
 from localgenes.cli import main
-from localgenes.io.store import read_table, write_h5ad
+from localgenes.io.rule_files import read_table, write_h5ad
 
 CONFIG = ("--configfile", "my.yaml")
 DOSE = {"dose": {"trait": "Dose", "adjust": ["batch"]}}

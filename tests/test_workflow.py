@@ -12,7 +12,7 @@ from helpers import ROOT, named, planned_jobs, snakemake, write_10x, write_proje
 from playwright.sync_api import expect, sync_playwright
 
 import localgenes as lg
-from localgenes.io.store import read_table, write_h5ad
+from localgenes.io.rule_files import read_table, write_h5ad
 
 ODD_GENE, ODD_TERM = '$<b>"x"_^$', "</script><b>it's</b> & more"
 CONFIG = ("--configfile", "my.yaml")

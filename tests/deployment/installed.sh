@@ -19,7 +19,7 @@ fi
 file=${3:-blood.h5ad}
 [ -e "$file" ] || clean/bin/python -c '
 from localgenes.benchmark.demo import blood_cells
-from localgenes.io.store import write_h5ad
+from localgenes.io.rule_files import write_h5ad
 write_h5ad(blood_cells(), "blood.h5ad")'
 clean/bin/localgenes --version
 clean/bin/localgenes run "$file" --cores 2 --quiet all

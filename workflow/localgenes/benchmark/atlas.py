@@ -18,9 +18,9 @@ from scipy import sparse
 
 from localgenes.graph.neighbors import nearest_neighbors
 from localgenes.io.read import read
-from localgenes.io.store import write_h5ad
-from localgenes.matrices import as_expression, cell_totals
-from localgenes.parallel import in_threads, spans
+from localgenes.io.rule_files import write_h5ad
+from localgenes.numerics.matrices import as_expression, cell_totals
+from localgenes.numerics.threads import in_threads, spans
 from localgenes.preprocessing.pipeline import preprocess
 
 _BLENDED_CELLS, _CELLS_PER_BLOCK = 30, 1024

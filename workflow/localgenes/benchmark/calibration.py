@@ -18,8 +18,8 @@ from localgenes.benchmark.simulation import a_third, plant_module, random_halves
 from localgenes.benchmark.trial import Rows, Run
 from localgenes.differential.result import DicoloResult
 from localgenes.markers.score import lmd
-from localgenes.matrices import as_expression, cell_totals, gene_sums
-from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.numerics.matrices import as_expression, cell_totals, gene_sums
+from localgenes.numerics.multiple_testing import SIGNIFICANT
 from localgenes.preprocessing.cells import pool
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset

@@ -13,10 +13,10 @@ from localgenes.benchmark.metrics import auroc, fold_change_markers
 from localgenes.errors import InputError
 from localgenes.graph.build import embedding_of
 from localgenes.io.read import read
-from localgenes.io.store import read_h5ad
+from localgenes.io.rule_files import read_h5ad
 from localgenes.markers.eligible import COMMON, scored_genes
 from localgenes.markers.score import lmd
-from localgenes.matrices import as_expression, gene_sums
+from localgenes.numerics.matrices import as_expression, gene_sums
 from localgenes.preprocessing.cells import cells_of_sample, labels_of
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset

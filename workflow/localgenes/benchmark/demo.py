@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.benchmark.simulation import plant_module, random_halves
-from localgenes.matrices import as_expression
+from localgenes.numerics.matrices import as_expression
 
 
 def blood_cells() -> AnnData:

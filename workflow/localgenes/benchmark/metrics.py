@@ -8,8 +8,8 @@ from scipy.stats import rankdata
 
 from localgenes.graph.metacells import membership
 from localgenes.graph.neighbors import nearest_neighbors
-from localgenes.matrices import as_expression, gene_sums
-from localgenes.parallel import spans
+from localgenes.numerics.matrices import as_expression, gene_sums
+from localgenes.numerics.threads import spans
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.pca import principal_components
 

@@ -16,10 +16,10 @@ from localgenes.benchmark.outcome import attempt, method_named
 from localgenes.benchmark.simulation import thinned
 from localgenes.graph.build import cell_graph
 from localgenes.graph.metacells import assign_metacells
-from localgenes.matrices import gene_sums, with_values
 from localgenes.modules.activity import module_activity
 from localgenes.modules.compare import module_cell_types
 from localgenes.modules.find import find_modules
+from localgenes.numerics.matrices import gene_sums, with_values
 from localgenes.preprocessing.normalize import counts_of, depth_of
 from localgenes.preprocessing.pipeline import preprocess
 

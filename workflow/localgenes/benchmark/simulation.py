@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.errors import InputError
-from localgenes.matrices import as_expression, gene_sums, with_values
+from localgenes.numerics.matrices import as_expression, gene_sums, with_values
 from localgenes.preprocessing.cells import pool
 from localgenes.preprocessing.pipeline import preprocess
 

@@ -28,7 +28,7 @@ from localgenes.benchmark.plain import (
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import variable_genes
 from localgenes.markers.eligible import COMMON
-from localgenes.parallel import thread_count
+from localgenes.numerics.threads import thread_count
 from localgenes.preprocessing.cells import labels_of
 from localgenes.settings import DicoloSettings
 from localgenes.transport.cost import cell_cost

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from localgenes.benchmark.outcome import OK, read_outcome
-from localgenes.io.store import read_table
+from localgenes.io.rule_files import read_table
 
 _FIRST_COLUMNS = {
     "markers": ["dataset", "method", "gold_standard", "auroc"],

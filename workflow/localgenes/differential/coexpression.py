@@ -17,10 +17,10 @@ from localgenes.differential.condition import Condition
 from localgenes.differential.margin import MARGIN, exceeds
 from localgenes.differential.thinning import thinned_to
 from localgenes.graph.neighbors import nearest_neighbors
+from localgenes.numerics.products import times_dense
+from localgenes.numerics.slices import gene_columns, some_genes
 from localgenes.preprocessing.normalize import molecules_of
-from localgenes.products import times_dense
 from localgenes.settings import EmbeddingSettings
-from localgenes.slices import gene_columns, some_genes
 from localgenes.transport.cost import coordinates
 
 CHANCE_Z = 3.5  # among thousands of genes, a few reach this in any region

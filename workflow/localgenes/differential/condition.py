@@ -10,7 +10,7 @@ from scipy import sparse
 
 from localgenes.errors import InputError, listing
 from localgenes.graph.metacells import membership
-from localgenes.matrices import as_expression, gene_sums, with_values
+from localgenes.numerics.matrices import as_expression, gene_sums, with_values
 from localgenes.preprocessing.cells import DONOR_COLUMN, SAMPLE_COLUMN, require_cells
 
 

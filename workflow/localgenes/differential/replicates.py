@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from localgenes.differential.margin import exceeds
-from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.numerics.multiple_testing import SIGNIFICANT
 
 ACCEPTED = ("replicated", "consistent", "no replicates")
 _MOST_LABELINGS = 20_000

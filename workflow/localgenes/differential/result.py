@@ -14,17 +14,17 @@ from localgenes.differential.coexpression import (
     matched_evidence,
     strength,
 )
-from localgenes.differential.components import Components, compare_conditions
 from localgenes.differential.condition import Condition
 from localgenes.differential.margin import exceeds
-from localgenes.differential.modules import importance, selected_modules
+from localgenes.differential.paper.components import Components, compare_conditions
+from localgenes.differential.paper.modules import importance, selected_modules
 from localgenes.differential.replicates import ACCEPTED, Replicates
 from localgenes.markers.flags import technical_flags
-from localgenes.matrices import gene_sums
 from localgenes.modules.activity import ACTIVE
 from localgenes.modules.find import named_few
-from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
-from localgenes.parallel import in_threads, serial_blas, threads_each
+from localgenes.numerics.matrices import gene_sums
+from localgenes.numerics.multiple_testing import SIGNIFICANT, benjamini_hochberg
+from localgenes.numerics.threads import in_threads, serial_blas, threads_each
 from localgenes.settings import ComparisonSettings
 
 log = logging.getLogger(__name__)

@@ -21,12 +21,12 @@ from localgenes.differential.coexpression import (
     strength,
 )
 from localgenes.differential.condition import Condition
-from localgenes.differential.operators import normalized_kernel
+from localgenes.differential.paper.operators import normalized_kernel
 from localgenes.differential.scan import gathered_groups
 from localgenes.graph.build import embedding_of, knn_graph
 from localgenes.markers.score import score_expression
-from localgenes.matrices import oriented
-from localgenes.parallel import in_threads, serial_blas
+from localgenes.numerics.matrices import oriented
+from localgenes.numerics.threads import in_threads, serial_blas
 from localgenes.preprocessing.normalize import depth_of
 from localgenes.settings import GeneSelectionSettings, GraphSettings, LmdSettings, OperatorSettings
 from localgenes.transport.approximate import approximate_distances

@@ -9,7 +9,7 @@ import pandas as pd
 from localgenes.differential.condition import Condition
 from localgenes.differential.screen import shortlist
 from localgenes.errors import InputError, listing, require_known
-from localgenes.matrices import gene_sums
+from localgenes.numerics.matrices import gene_sums
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.variable import most_variable, standardized_variance
 from localgenes.settings import MAX_PAIRWISE_GENES, GeneSelectionSettings

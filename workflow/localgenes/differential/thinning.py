@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from localgenes.matrices import with_values
-from localgenes.parallel import for_each, spans
+from localgenes.numerics.matrices import with_values
+from localgenes.numerics.threads import for_each, spans
 
 
 def thinned_to(

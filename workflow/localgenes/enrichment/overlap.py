@@ -10,7 +10,7 @@ from gseapy.stats import calc_pvalues
 
 from localgenes.io.genesets import read_gene_sets, require_matching_names
 from localgenes.modules.activity import GeneSets, gene_sets_of
-from localgenes.multiple_testing import benjamini_hochberg
+from localgenes.numerics.multiple_testing import benjamini_hochberg
 from localgenes.settings import TermSettings, takes
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from localgenes.errors import InputError, listing
 from localgenes.graph.join import bridges, join_at_median_weight, with_edges
 from localgenes.graph.neighbors import Neighbors, nearest_neighbors
-from localgenes.parallel import in_threads, spans
+from localgenes.numerics.threads import in_threads, spans
 from localgenes.settings import GraphSettings, takes
 
 log = logging.getLogger(__name__)

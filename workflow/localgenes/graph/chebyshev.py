@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from localgenes.parallel import for_each, spans
-from localgenes.simd import LANES, load, padded, prefetch, splat, store
+from localgenes.numerics.simd import LANES, load, padded, prefetch, splat, store
+from localgenes.numerics.threads import for_each, spans
 
 _TILE = 1024
 _LOOKAHEAD = 48

@@ -8,9 +8,9 @@ from localgenes.graph.build import checked_neighbors
 from localgenes.graph.join import join_at_median_weight
 from localgenes.graph.neighbors import spatial_order
 from localgenes.graph.spectrum import lower_bound, refine_eigenpairs
-from localgenes.matrices import sparsified
-from localgenes.parallel import in_threads, serial_blas, spans
-from localgenes.simd import LANES
+from localgenes.numerics.matrices import sparsified
+from localgenes.numerics.simd import LANES
+from localgenes.numerics.threads import in_threads, serial_blas, spans
 
 _NEGLIGIBLE = 1e-9
 _ENTRIES = 8_000_000  # the whole kernel of up to 2,800 cells

@@ -5,8 +5,8 @@ from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from localgenes.parallel import for_each, in_threads, serial_blas, spans
-from localgenes.simd import count_bits
+from localgenes.numerics.simd import count_bits
+from localgenes.numerics.threads import for_each, in_threads, serial_blas, spans
 
 _KMEANS_STEPS = 15
 _MOST_ORIGINS, _FEWEST_PER_GROUP = 24_000, 8

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from localgenes.parallel import for_each, in_threads, spans
-from localgenes.simd import LANES, first_true, load, padded, splat, store
+from localgenes.numerics.simd import LANES, first_true, load, padded, splat, store
+from localgenes.numerics.threads import for_each, in_threads, spans
 
 _LEAF = 4 * LANES
 

@@ -13,9 +13,9 @@ from scipy.sparse.linalg import eigsh
 
 from localgenes.errors import InputError
 from localgenes.graph.chebyshev import polynomial_times, recurrence_on
-from localgenes.parallel import for_each, in_threads, spans, threads_each
-from localgenes.simd import LANES
-from localgenes.slices import row_block
+from localgenes.numerics.simd import LANES
+from localgenes.numerics.slices import row_block
+from localgenes.numerics.threads import for_each, in_threads, spans, threads_each
 
 _GROWTH_PER_ROUND = 1e5  # more would make the filtered vectors nearly dependent
 _MAX_DEGREE = 4000

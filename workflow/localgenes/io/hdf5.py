@@ -11,8 +11,8 @@ from scipy import sparse
 
 from localgenes.errors import InputError, listing
 from localgenes.io.stored import GLIMPSE, Layer, Stored, spaced_rows
-from localgenes.matrices import sparsified
-from localgenes.parallel import spans
+from localgenes.numerics.matrices import sparsified
+from localgenes.numerics.threads import spans
 
 _VALUES_PER_BLOCK = 4_000_000
 _WIDEST_EMBEDDING = 1024

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.stored import Layer, Stored
-from localgenes.matrices import as_sparse, sparsified
+from localgenes.numerics.matrices import as_sparse, sparsified
 
 _EXPRESSION_ASSAYS = ("RNA", "Spatial", "originalexp")
 

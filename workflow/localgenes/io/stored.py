@@ -12,7 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.errors import InputError, listing, suggestion
-from localgenes.matrices import as_expression, as_sparse, cell_totals, gene_sums
+from localgenes.numerics.matrices import as_expression, as_sparse, cell_totals, gene_sums
 
 GLIMPSE = 200_000
 _LARGEST_LOG = 25  # log2 of a million is 20; real counts go far higher

@@ -15,7 +15,7 @@ from smart_open import open as open_compressed
 
 from localgenes.errors import InputError, listing
 from localgenes.io.stored import Layer, Stored
-from localgenes.matrices import sparsified
+from localgenes.numerics.matrices import sparsified
 
 _DELIMITERS = "\t;, "
 _VALUES_PER_BLOCK = 4_000_000

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.stored import Layer, Stored
-from localgenes.matrices import as_sparse
+from localgenes.numerics.matrices import as_sparse
 
 
 def _names(path: Path, expected: int) -> pd.DataFrame:

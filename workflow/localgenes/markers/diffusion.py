@@ -15,8 +15,8 @@ from localgenes.errors import InputError
 from localgenes.graph.chebyshev import Tiles, recurrence_on, series_on_support, tiled
 from localgenes.graph.spectrum import Eigenpairs, lower_bound, refine_eigenpairs
 from localgenes.markers.sinkhorn import doubly_stochastic
-from localgenes.parallel import in_threads, spans
-from localgenes.simd import LANES, load, padded, splat, store, total
+from localgenes.numerics.simd import LANES, load, padded, splat, store, total
+from localgenes.numerics.threads import in_threads, spans
 
 log = logging.getLogger(__name__)
 _TOLERANCE = 3e-5

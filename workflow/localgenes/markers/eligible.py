@@ -9,11 +9,11 @@ from scipy import sparse
 
 from localgenes.errors import InputError
 from localgenes.markers.flags import is_ribosomal_or_mitochondrial
-from localgenes.matrices import as_expression, gene_sums
-from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.parallel import in_threads, spans
+from localgenes.numerics.matrices import as_expression, gene_sums
+from localgenes.numerics.multiple_testing import SIGNIFICANT
+from localgenes.numerics.slices import gene_columns
+from localgenes.numerics.threads import in_threads, spans
 from localgenes.settings import LmdSettings
-from localgenes.slices import gene_columns
 
 log = logging.getLogger(__name__)
 COMMON = 0.5  # the paper scores only genes in a smaller share of the cells

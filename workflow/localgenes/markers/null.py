@@ -13,12 +13,12 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.graph.build import knn_graph
-from localgenes.matrices import as_expression, gene_sums
+from localgenes.numerics.matrices import as_expression, gene_sums
+from localgenes.numerics.slices import some_genes
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.variable import most_variable, standardized_variance
 from localgenes.settings import GraphSettings, PreprocessSettings
-from localgenes.slices import some_genes
 
 _WINDOW_SHARE, _NARROWEST_WINDOW = 0.02, 20
 _FEWEST_VARIABLE_GENES, _COMPONENTS = 10, 15

@@ -12,7 +12,6 @@ from scipy.sparse.csgraph import connected_components
 
 from localgenes.graph.build import cell_graph, checked_graph, embedding_of
 from localgenes.graph.join import join_at_median_weight
-from localgenes.knee import knee_index
 from localgenes.markers.diffusion import Diffusion
 from localgenes.markers.eligible import COMMON, is_housekeeping, scored_genes
 from localgenes.markers.null import (
@@ -23,15 +22,16 @@ from localgenes.markers.null import (
     standardize,
     tail_chances,
 )
-from localgenes.matrices import as_expression, gene_sums
-from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
-from localgenes.parallel import in_threads, serial_blas, spans
+from localgenes.numerics.knee import knee_index
+from localgenes.numerics.matrices import as_expression, gene_sums
+from localgenes.numerics.multiple_testing import SIGNIFICANT, benjamini_hochberg
+from localgenes.numerics.progress import tracked
+from localgenes.numerics.simd import LANES
+from localgenes.numerics.slices import gene_columns
+from localgenes.numerics.threads import in_threads, serial_blas, spans
 from localgenes.preprocessing.normalize import depth_of
 from localgenes.preprocessing.pipeline import has_our_components
-from localgenes.progress import tracked
 from localgenes.settings import LmdSettings, takes
-from localgenes.simd import LANES
-from localgenes.slices import gene_columns
 
 log = logging.getLogger(__name__)
 _ENTRIES_PER_PASS = 2**27

@@ -8,11 +8,11 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.errors import InputError, listing
-from localgenes.matrices import as_expression
 from localgenes.modules.mixture import count_on_calls
-from localgenes.parallel import in_threads
-from localgenes.progress import tracked
-from localgenes.slices import gene_columns
+from localgenes.numerics.matrices import as_expression
+from localgenes.numerics.progress import tracked
+from localgenes.numerics.slices import gene_columns
+from localgenes.numerics.threads import in_threads
 
 log = logging.getLogger(__name__)
 GeneSets = Mapping[Hashable, Iterable[str]]

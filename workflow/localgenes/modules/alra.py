@@ -8,11 +8,11 @@ import logging
 import numpy as np
 from scipy import linalg, sparse
 
-from localgenes.knee import knee_index
-from localgenes.matrices import gene_sums
-from localgenes.parallel import in_threads, spans
-from localgenes.products import gram_times, times_dense
-from localgenes.slices import some_genes
+from localgenes.numerics.knee import knee_index
+from localgenes.numerics.matrices import gene_sums
+from localgenes.numerics.products import gram_times, times_dense
+from localgenes.numerics.slices import some_genes
+from localgenes.numerics.threads import in_threads, spans
 
 log = logging.getLogger(__name__)
 _SINGULAR_VALUES, _NOISE_GAPS, _OVERSAMPLING = 100, 21, 10

@@ -8,10 +8,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.graph.build import cell_graph
-from localgenes.matrices import as_expression, with_values
 from localgenes.modules.activity import ACTIVE, GeneSets, gene_sets_of
 from localgenes.modules.find import jaccard_index
-from localgenes.parallel import serial_blas
+from localgenes.numerics.matrices import as_expression, with_values
+from localgenes.numerics.threads import serial_blas
 
 SPECIFIC = 0.4  # the LMD paper's Jaccard index for a module of one cell type
 _FEWEST_ACTIVE_CELLS = 5

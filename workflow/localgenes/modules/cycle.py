@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.graph.layout import neighbor_layout
-from localgenes.matrices import as_expression
+from localgenes.numerics.matrices import as_expression
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import cycle_genes, cycle_phases
 

@@ -11,10 +11,10 @@ from scipy import linalg
 
 from localgenes.errors import InputError, require_known
 from localgenes.markers.eligible import trusted
-from localgenes.matrices import as_expression
 from localgenes.modules.alra import Denoised
 from localgenes.modules.treecut import cut_tree, members_of
-from localgenes.parallel import in_threads, serial_blas, spans, threads_each
+from localgenes.numerics.matrices import as_expression
+from localgenes.numerics.threads import in_threads, serial_blas, spans, threads_each
 from localgenes.settings import MAX_PAIRWISE_GENES, ModuleSettings, takes
 
 log = logging.getLogger(__name__)

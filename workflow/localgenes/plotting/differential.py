@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from localgenes.differential.operators import gene_operator
+from localgenes.differential.paper.operators import gene_operator
 from localgenes.graph.layout import neighbor_layout
-from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.parallel import serial_blas
+from localgenes.numerics.multiple_testing import SIGNIFICANT
+from localgenes.numerics.threads import serial_blas
 from localgenes.plotting.style import (
     ACCENT,
     MUTED,

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list
 
 from localgenes.modules.treecut import average_linkage
-from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.numerics.multiple_testing import SIGNIFICANT
 from localgenes.plotting.style import (
     INK,
     INTENSITY,

@@ -14,7 +14,7 @@ from scipy import sparse
 from localgenes.errors import InputError, listing, suggestion
 from localgenes.io.stored import Kind, kind_of
 from localgenes.io.text import is_missing
-from localgenes.matrices import as_expression, as_sparse, cell_totals
+from localgenes.numerics.matrices import as_expression, as_sparse, cell_totals
 from localgenes.preprocessing.normalize import log_normalize, without_log
 from localgenes.settings import PreprocessSettings, Subset, takes
 

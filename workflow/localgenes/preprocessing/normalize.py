@@ -4,8 +4,8 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from localgenes.matrices import as_expression, cell_totals, with_values
-from localgenes.parallel import for_each, spans
+from localgenes.numerics.matrices import as_expression, cell_totals, with_values
+from localgenes.numerics.threads import for_each, spans
 
 TARGET_TOTAL = 10_000
 DEPTH_COLUMN = "localgenes_depth"

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from localgenes.matrices import gene_sums, oriented, with_values
-from localgenes.parallel import in_threads, serial_blas, spans
-from localgenes.slices import row_block
+from localgenes.numerics.matrices import gene_sums, oriented, with_values
+from localgenes.numerics.slices import row_block
+from localgenes.numerics.threads import in_threads, serial_blas, spans
 
 _MAX_Z = 10
 _CELLS_PER_BLOCK = 16_384

@@ -7,15 +7,15 @@ import numpy as np
 from anndata import AnnData
 
 from localgenes.io.stored import Kind, Stored, choose_matrix
-from localgenes.knee import knee_index
-from localgenes.matrices import cell_totals
+from localgenes.numerics.knee import knee_index
+from localgenes.numerics.matrices import cell_totals
+from localgenes.numerics.slices import some_genes
 from localgenes.preprocessing.cells import require_cells, usable_cells
 from localgenes.preprocessing.normalize import DEPTH_COLUMN, log_normalize, without_log
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import cycle_phases
 from localgenes.preprocessing.variable import most_variable, standardized_variance
 from localgenes.settings import PreprocessSettings, takes
-from localgenes.slices import some_genes
 
 log = logging.getLogger(__name__)
 _ELBOW_CANDIDATES = 50

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from localgenes.errors import InputError
-from localgenes.matrices import gene_sums
+from localgenes.numerics.matrices import gene_sums
 
 log = logging.getLogger(__name__)
 _BINS, _CONTROLS = 24, 100

@@ -7,7 +7,7 @@ from scipy import sparse
 from skmisc.loess import loess
 
 from localgenes.errors import InputError
-from localgenes.matrices import gene_sums
+from localgenes.numerics.matrices import gene_sums
 
 log = logging.getLogger(__name__)
 _SPANS = (0.3, 0.5, 0.75, 1.0)

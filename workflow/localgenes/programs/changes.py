@@ -12,8 +12,8 @@ from localgenes.design.model import FEWEST_CELLS, Design, Units
 from localgenes.design.moderated import fit_effects
 from localgenes.design.sheet import by_sample, contrast_design
 from localgenes.errors import InputError, suggestion
-from localgenes.multiple_testing import SIGNIFICANT, benjamini_hochberg
-from localgenes.parallel import serial_blas
+from localgenes.numerics.multiple_testing import SIGNIFICANT, benjamini_hochberg
+from localgenes.numerics.threads import serial_blas
 from localgenes.preprocessing.cells import as_label, labels_of
 from localgenes.programs.find import Programs, in_all_and_by_type
 from localgenes.programs.readings import MEASURES

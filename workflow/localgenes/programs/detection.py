@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from localgenes.design.model import FEWEST_CELLS
-from localgenes.matrices import gene_sums, with_values
+from localgenes.numerics.matrices import gene_sums, with_values
 
 _SHALLOW_QUANTILE = 0.1
 _LEAST_OF_MEDIAN = 1 / 3  # so that a few failed cells do not set the depth of a whole study

@@ -10,14 +10,14 @@ from anndata import AnnData
 from localgenes.graph.build import cell_graph
 from localgenes.markers.eligible import trusted
 from localgenes.markers.score import lmd
-from localgenes.parallel import serial_blas
+from localgenes.numerics.slices import some_genes
+from localgenes.numerics.threads import serial_blas
 from localgenes.preprocessing.cells import samples_of
 from localgenes.preprocessing.normalize import molecules_of
 from localgenes.programs.detection import common_depth, detection_chances
 from localgenes.programs.factors import Correlations, factor_loadings, signal_spectrum
 from localgenes.programs.grouping import group_into_programs
 from localgenes.settings import ProgramSettings
-from localgenes.slices import some_genes
 
 log = logging.getLogger(__name__)
 # The graph follows the variable genes, and misses a state that has none. So the genes in this share

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from localgenes.matrices import gene_sums, with_values
-from localgenes.products import gram_times
+from localgenes.numerics.matrices import gene_sums, with_values
+from localgenes.numerics.products import gram_times
 
 _BALANCING_ROUNDS = 3
 _EDGE_MARGIN = 1.05  # components right at the edge come and go with the seed

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
-from localgenes.parallel import serial_blas
+from localgenes.numerics.threads import serial_blas
 from localgenes.preprocessing.cells import cell_types, donors_of, samples_of
 from localgenes.programs.discovery import discover
 from localgenes.programs.readings import Readings

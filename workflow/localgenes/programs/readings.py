@@ -9,14 +9,14 @@ from numba import njit
 from scipy import sparse
 
 from localgenes.errors import require_known
-from localgenes.matrices import gene_sums, with_values
-from localgenes.parallel import in_threads
+from localgenes.numerics.matrices import gene_sums, with_values
+from localgenes.numerics.slices import some_genes
+from localgenes.numerics.threads import in_threads
 from localgenes.preprocessing.cells import samples_of
 from localgenes.preprocessing.normalize import molecules_of
 from localgenes.programs.detection import common_depth, detection_chances
 from localgenes.programs.grouping import leading
 from localgenes.programs.threshold import genes_for_on, own_parts
-from localgenes.slices import some_genes
 
 log = logging.getLogger(__name__)
 MEASURES = ("level", "share", "colocalization")

@@ -6,7 +6,7 @@ import pandas as pd
 from localgenes.design.model import FEWEST_CELLS
 from localgenes.markers.flags import technical_flags
 from localgenes.modules.find import named_few
-from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.numerics.multiple_testing import SIGNIFICANT
 from localgenes.programs.grouping import leading
 from localgenes.programs.readings import Readings
 

@@ -14,7 +14,7 @@ from localgenes.errors import InputError, concerning, listing, suggestion
 from localgenes.io.genesets import read_gene_sets, require_matching_names
 from localgenes.io.read import read
 from localgenes.io.stored import Kind, kind_of
-from localgenes.matrices import cell_totals, gene_sums
+from localgenes.numerics.matrices import cell_totals, gene_sums
 from localgenes.preprocessing.cells import (
     cell_types,
     cells_of_sample,

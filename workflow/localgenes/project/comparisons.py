@@ -25,6 +25,11 @@ class Comparison(NamedTuple):
     conditions: tuple[str, str]
     label: str | None
 
+    @property
+    def title(self) -> str:
+        """The folder's name, as it is shown."""
+        return ", ".join(map(unquote, self.name.split(_JOINER)))
+
     @classmethod
     def named(cls, name: str, contrasts: Mapping[str, Contrast]) -> Self:
         """The reverse of the names that `comparisons_of` gives."""

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.project.config import Contrast
+from localgenes.numerics.multiple_testing import SIGNIFICANT
 from localgenes.report.changes import describe_program, told_changes
 from localgenes.report.results import ChangeResults, DirectionResults, Results, SampleResults
 
@@ -76,10 +75,12 @@ def _leading(sample: SampleResults) -> str:
     return f"{kind} {', '.join(sample.leading)}."
 
 
-def describe_changes(contrast: ChangeResults, settings: Contrast) -> list[Finding]:
+def describe_changes(
+    contrast: ChangeResults, trait: str | None, subset: str | None
+) -> list[Finding]:
     """Which programs change, for each of a contrast's comparisons."""
-    told, trait = [], settings.trait
-    title = contrast.name + (f", in the subset {settings.subset}" if settings.subset else "")
+    told = []
+    title = contrast.name + (f", in the subset {subset}" if subset else "")
     for comparison, changes in contrast.changes.groupby("comparison"):
         where = f"from the lowest {trait} to the highest" if trait else f"in {comparison}"
         programs = told_changes(changes)
@@ -127,10 +128,11 @@ def findings(run: Results) -> list[Finding]:
         text = f"The study has {counted(len(run.programs), 'gene program')}"
         told.append(Finding(text + (f", {private} of them in only one donor." if private else ".")))
     for changes in run.changes:
-        told += describe_changes(changes, run.config.contrasts[changes.name])
-    for contrast in run.contrasts:
-        for text, details in map(describe_direction, contrast.directions):
-            told.append(Finding(f"DiCoLo, {contrast.name}: {text}", details))
+        contrast = run.config.contrasts[changes.name]
+        told += describe_changes(changes, contrast.trait, contrast.subset)
+    for pair in run.contrasts:
+        for text, details in map(describe_direction, pair.directions):
+            told.append(Finding(f"DiCoLo, {pair.name}: {text}", details))
     if run.samples:
         details = [
             f"{sample.name}: {counted(len(sample.modules), 'module')}. {_leading(sample)}"

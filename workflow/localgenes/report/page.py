@@ -12,7 +12,7 @@ import pandas as pd
 import yaml
 from PIL import Image
 
-from localgenes.parallel import in_threads
+from localgenes.numerics.threads import in_threads
 from localgenes.report.findings import describe_direction, describe_sample, findings
 from localgenes.report.methods import Methods
 from localgenes.report.results import Results

@@ -1,17 +1,16 @@
 """A finished run's tables, as the report shows them."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from localgenes.io.store import read_table
+from localgenes.io.rule_files import read_table
 from localgenes.markers.eligible import leading_genes
-from localgenes.multiple_testing import SIGNIFICANT
-from localgenes.project.comparisons import Comparison
-from localgenes.project.config import Config
+from localgenes.numerics.multiple_testing import SIGNIFICANT
+from localgenes.report.configured import Configured, Pair
 
 _LEADING_GENES = 8
 _MODULE_COLUMNS = (
@@ -90,12 +89,6 @@ class ContrastResults:
     directions: list[DirectionResults]
 
 
-def _title(pair: Comparison, config: Config) -> str:
-    several = len(config.contrasts[pair.contrast].conditions) > 2
-    parts = [pair.contrast, pair.conditions[0] if several else None, pair.label]
-    return ", ".join(filter(None, parts))
-
-
 class ChangeResults:
     """The tests of the programs in one contrast."""
 
@@ -112,7 +105,9 @@ class ChangeResults:
 class Results:
     """All that a run wrote. `files` are its outputs, so that leftovers of older runs are not shown."""
 
-    def __init__(self, config: Config, files: Collection[Path]) -> None:
+    def __init__(
+        self, config: Configured, pair_in: Callable[[str], Pair], files: Collection[Path]
+    ) -> None:
         results = Path(config.results)
         self.config, self.files = config, files
         self.checks = read_table(results / "checks/samples.tsv")
@@ -123,13 +118,13 @@ class Results:
         names = read_table(results / "checks/contrasts.tsv").index.unique()
         self.contrasts = [
             ContrastResults(
-                _title(pair, config),
+                pair.title,
                 [
-                    DirectionResults(own, other, results / "dicolo" / pair.name, files)
+                    DirectionResults(own, other, results / "dicolo" / name, files)
                     for own, other in (pair.conditions, pair.conditions[::-1])
                 ],
             )
-            for pair in (Comparison.named(name, config.contrasts) for name in names)
+            for name, pair in zip(names, map(pair_in, names), strict=True)
         ]
         study = json.loads((results / "checks/study.json").read_text(encoding="utf-8"))
         self.notes, self.programs_folder = study["notes"], results / "programs"

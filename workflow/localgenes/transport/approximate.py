@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from localgenes.matrices import as_sparse
-from localgenes.products import times_dense
+from localgenes.numerics.matrices import as_sparse
+from localgenes.numerics.products import times_dense
 from localgenes.transport.pairs import Transport
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from localgenes.simd import LANES
+from localgenes.numerics.simd import LANES
 from localgenes.transport.simplex import Tree, solve
 
 

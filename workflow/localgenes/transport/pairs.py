@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from localgenes.errors import InputError
-from localgenes.parallel import in_threads, spans, thread_count
-from localgenes.progress import duration, tracked
+from localgenes.numerics.progress import duration, tracked
+from localgenes.numerics.simd import LANES, padded
+from localgenes.numerics.threads import in_threads, spans, thread_count
 from localgenes.settings import MAX_LOCATIONS, MAX_PAIRWISE_GENES
-from localgenes.simd import LANES, padded
 from localgenes.transport.batch import PRECISIONS, solve_batch
 from localgenes.transport.simplex import empty_tree
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from localgenes.simd import LANES, first_true, load, padded, smallest, splat, store, where
+from localgenes.numerics.simd import LANES, first_true, load, padded, smallest, splat, store, where
 
 _LAST_PLACE = 0xFFFF
 _ROWS_PER_PIVOT = 3  # more rows find better pivots, but not by enough to pay for the search

@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import stats
 
 from localgenes.benchmark.differential import Pair, Ranker
-from localgenes.parallel import in_threads, spans
+from localgenes.numerics.threads import in_threads, spans
 
 LABEL = "DGCA (our implementation)"
 _CAP = 0.99

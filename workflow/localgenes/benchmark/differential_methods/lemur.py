@@ -9,8 +9,8 @@ from scipy.stats import zscore
 
 from localgenes.benchmark.differential import Pair, Ranker
 from localgenes.benchmark.pseudobulk import design_of, quasi_likelihood_test
-from localgenes.matrices import cell_totals
-from localgenes.multiple_testing import benjamini_hochberg
+from localgenes.numerics.matrices import cell_totals
+from localgenes.numerics.multiple_testing import benjamini_hochberg
 
 LABEL = "LEMUR (pylemur, our test)"
 _DIMENSIONS, _HELD_OUT, _DIRECTIONS, _FEWEST_CELLS = 30, 0.2, 50, 50

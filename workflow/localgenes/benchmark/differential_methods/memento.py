@@ -11,7 +11,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.benchmark.differential import Pair, Ranker
-from localgenes.matrices import gene_sums
+from localgenes.numerics.matrices import gene_sums
 from localgenes.preprocessing.normalize import counts_of
 
 LABEL = "memento"

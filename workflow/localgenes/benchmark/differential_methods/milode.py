@@ -9,7 +9,7 @@ from scipy import sparse
 from localgenes.benchmark.differential import Pair, Ranker
 from localgenes.benchmark.pseudobulk import design_of, quasi_likelihood_test
 from localgenes.graph.neighbors import nearest_neighbors
-from localgenes.multiple_testing import benjamini_hochberg
+from localgenes.numerics.multiple_testing import benjamini_hochberg
 
 LABEL = "miloDE (our implementation)"
 _DIMENSIONS, _NEIGHBORS, _SAMPLED, _FEWEST_CELLS, _FEWEST_GENES = 30, 25, 0.2, 3, 10

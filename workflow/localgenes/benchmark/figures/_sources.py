@@ -16,7 +16,7 @@ from localgenes.graph.layout import cell_layout
 from localgenes.modules.activity import gene_sets_of, module_activity
 from localgenes.modules.cycle import cell_cycle
 from localgenes.modules.find import find_modules
-from localgenes.multiple_testing import SIGNIFICANT
+from localgenes.numerics.multiple_testing import SIGNIFICANT
 from localgenes.preprocessing.normalize import counts_of
 
 Modules = dict[Any, list[str]]

@@ -15,14 +15,14 @@ from localgenes.benchmark.figures._parts import (
 )
 from localgenes.benchmark.figures._sources import Sources
 from localgenes.benchmark.simulation import six_modules
-from localgenes.differential.operators import (
+from localgenes.differential.paper.operators import (
     differential_spectrum,
     gene_operator,
     normalized_kernel,
 )
 from localgenes.differential.pipeline import dicolo
 from localgenes.graph.layout import cell_layout
-from localgenes.knee import knee_index
+from localgenes.numerics.knee import knee_index
 from localgenes.plotting.style import (
     ACCENT,
     INK,

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import sparse, special
 
 from localgenes.benchmark.datasets import Prepared
-from localgenes.matrices import cell_totals, sparsified
-from localgenes.parallel import in_threads, spans
+from localgenes.numerics.matrices import cell_totals, sparsified
+from localgenes.numerics.threads import in_threads, spans
 from localgenes.preprocessing.normalize import counts_of, log_normalize
 from localgenes.preprocessing.pca import principal_components
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from localgenes.benchmark.datasets import Prepared
-from localgenes.matrices import gene_sums
+from localgenes.numerics.matrices import gene_sums
 from localgenes.preprocessing.normalize import counts_of
 
 LABEL = "mean count"

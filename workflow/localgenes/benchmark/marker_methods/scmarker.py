@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from localgenes.benchmark.datasets import Prepared
-from localgenes.matrices import gene_sums, with_values
+from localgenes.numerics.matrices import gene_sums, with_values
 from localgenes.preprocessing.normalize import depth_of
 
 LABEL = "SCMarker (our implementation)"

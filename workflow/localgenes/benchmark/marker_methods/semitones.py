@@ -6,8 +6,8 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from localgenes.benchmark.datasets import Prepared
-from localgenes.matrices import gene_sums
-from localgenes.parallel import spans
+from localgenes.numerics.matrices import gene_sums
+from localgenes.numerics.threads import spans
 
 LABEL = "SEMITONES (our implementation)"
 _GAMMA, _REFERENCES_PER_GENE = 8.6e-4, 0.005  # the LMD paper's

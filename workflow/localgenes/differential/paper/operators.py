@@ -7,8 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from localgenes.graph.diffusion_map import kernel_widths
-from localgenes.knee import knee_index
-from localgenes.matrices import oriented
+from localgenes.numerics.knee import knee_index
+from localgenes.numerics.matrices import oriented
 
 _LEAST_EIGENVALUE = 1e-10
 _LEAST_REGULARIZER = 0.01

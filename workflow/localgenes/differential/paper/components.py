@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from localgenes.differential.localfdr import local_fdr
-from localgenes.differential.operators import Spectrum, differential_spectrum, gene_operator
-from localgenes.knee import knee_index
-from localgenes.parallel import in_threads, serial_blas
+from localgenes.differential.paper.localfdr import local_fdr
+from localgenes.differential.paper.operators import Spectrum, differential_spectrum, gene_operator
+from localgenes.numerics.knee import knee_index
+from localgenes.numerics.threads import in_threads, serial_blas
 from localgenes.settings import OperatorSettings
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from localgenes.differential.components import MAD_TO_SD, Components
+from localgenes.differential.paper.components import MAD_TO_SD, Components
 from localgenes.modules.treecut import cut_tree, members_of
 from localgenes.settings import OperatorSettings
 

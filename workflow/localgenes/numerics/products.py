@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from localgenes.parallel import for_each, in_threads, spans
-from localgenes.simd import LANES, load, padded, splat, store
-from localgenes.slices import row_parts, row_starts
+from localgenes.numerics.simd import LANES, load, padded, splat, store
+from localgenes.numerics.slices import row_parts, row_starts
+from localgenes.numerics.threads import for_each, in_threads, spans
 
 
 @njit(nogil=True, cache=True)

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from localgenes.parallel import for_each, in_threads, spans
+from localgenes.numerics.threads import for_each, in_threads, spans
 
 ENTRIES_PER_PART, _MOST_PARTS = 2**21, 128
 

@@ -7,8 +7,8 @@ from numba import njit
 from scipy import sparse
 
 from localgenes.errors import InputError
-from localgenes.parallel import in_threads, spans
-from localgenes.slices import ENTRIES_PER_PART, row_parts, row_starts
+from localgenes.numerics.slices import ENTRIES_PER_PART, row_parts, row_starts
+from localgenes.numerics.threads import in_threads, spans
 
 
 def sparsified(dense: np.ndarray, dtype: type = np.float32) -> sparse.csr_matrix:

@@ -1,0 +1,1 @@
+"""The steps of DiCoLo as its authors published them."""
