@@ -42,7 +42,7 @@ def test_the_commented_settings_are_the_defaults_and_the_examples_are_valid(tmp_
     text = (tmp_path / "config.yaml").read_text()
     assert Config.of(yaml.safe_load(text)) == Config(samples="samples.tsv")
     opened = Config.of(yaml.safe_load(re.sub(r"(?m)^( *)# (?= *[a-z_]+:)", r"\1", text)))
-    assert set(opened.contrasts) == {"treated_vs_control"}
+    assert set(opened.contrasts) == {"treated_vs_control", "course", "ageing"}
     examples = {"contrasts", "subsets"}
     assert opened.model_dump(exclude=examples) == Config(samples="samples.tsv").model_dump(
         exclude=examples
