@@ -14,7 +14,7 @@ benchmark:
     aml_patients: {path: resources/data/vangalen_marrow_aml.h5ad, subset: patients, samples: sample, labels: cell_type}
     combat_covid_pbmc: {path: resources/data/combat_covid_pbmc.h5ad, samples: sample}
     kang_controls: {path: resources/data/kang_ifnb.h5ad, subset: controls, samples: sample, labels: cell_type}
-    kang_donors: {path: resources/data/kang_ifnb.h5ad, samples: sample, donors: donor}
+    kang_donors: {path: resources/data/kang_ifnb.h5ad, samples: sample, donors: donor, conditions: condition}
     velmeshev_asd_glia: {path: resources/data/velmeshev_asd_glia.h5ad, samples: sample, labels: cell_type}
     baron_mouse: {path: resources/data/baron_mouse.h5ad, labels: cell_type, species: mouse, tissues: [Pancreas]}
     joost_epidermis: {path: resources/data/joost_epidermis.h5ad, labels: cell_type, species: mouse, tissues: [Skin]}
@@ -33,6 +33,7 @@ benchmark:
       <<: *blood
       path: resources/data/vangalen_marrow_aml.h5ad
       tissues: [Blood, Immune system, Bone marrow]
+    xenium_breast_313g: {path: resources/data/xenium_breast_313g.h5ad}
   marker_databases:
     panglaodb: resources/data/panglaodb.tsv
     cellmarker: resources/data/cellmarker2_subset.tsv
@@ -41,11 +42,18 @@ benchmark:
       datasets: [baron_mouse, joost_epidermis, kang_ifnb, pbmc3k, pbmc_facs, pbmc4k_half, vangalen_marrow_aml]
       repeats: 1
     decoys: {datasets: [kang_2k, pbmc4k_half, vangalen_marrow_aml, baron_mouse, joost_epidermis], repeats: 1}
-    halves: &no_difference {datasets: [kang_2k, aml328, joost_epidermis], repeats: 14}
-    half_depth: *no_difference
-    third_of_cells: *no_difference
-    blind: {datasets: [kang_2k, pbmc_facs_t, pbmc3k_cd4], repeats: 10}
-    replicates: {datasets: [kang_2k], repeats: 10}
+    noise: {datasets: [kang_2k], repeats: 40}  # simulated; the data set is not used
+    random_donors: {datasets: [velmeshev_asd_glia, aml_patients, kang_controls], repeats: 40}
+    halves: {datasets: [xenium_breast_313g, pbmc3k_cd4], repeats: 40}
+    tenth_of_cells: &blood_40 {datasets: [kang_2k], repeats: 40}
+    fractional: *blood_40
+    half_depth: {datasets: [aml328], repeats: 40}
+    blind: {datasets: [pbmc3k_cd4, pbmc_facs_t], repeats: 10}
+    blind_500: {datasets: [kang_2k, pbmc3k], repeats: 10}
+    replicates: {datasets: [kang_2k, kang_controls, velmeshev_asd_glia], repeats: 10}
+    seeds: {datasets: [kang_donors], repeats: 1}
+    near_pairs: {datasets: [kang_2k], repeats: 10}
+    ablation: {datasets: [baron_mouse, pbmc4k_half], repeats: 10}
     relabelings: {datasets: [velmeshev_asd_glia, aml_patients, kang_controls], repeats: 4}
     halved_type: {datasets: [kang_controls, velmeshev_asd_glia], repeats: 10}
     program_agreement: {datasets: [kang_donors, combat_covid_pbmc, velmeshev_asd_glia, aml_patients], repeats: 3}

@@ -53,7 +53,7 @@ wildcard_constraints:
     contrast="[^/]+",
     condition="[^/]+",
     dataset="[^/]+",
-    trial="[a-z_]+",
+    trial=r"\w+",
     scenario="[^/]+",
     comparison="[^/]+",
     subject="[^/]+",

@@ -2,43 +2,15 @@ localrules:
     merge_distances,
 
 
-rule select_genes:
-    """Choose the genes that a contrast tests: variable ones, and a screened shortlist."""
-    input:
-        adatas=of_both_conditions(f"{CONDITION}/preprocessed.h5ad"),
-        costs=(
-            of_both_conditions(f"{CONDITION}/transport/cost.npz")
-            if CONFIG.dicolo.screened_genes
-            else []
-        ),
-    output:
-        genes=f"{CONTRAST}/tested_genes.tsv",
-    log:
-        log_of(CONTRAST, "select_genes"),
-    benchmark:
-        timing_of(CONTRAST, "select_genes")
-    conda:
-        ENVIRONMENT
-    threads: PER_CONTRAST
-    resources:
-        **resources_for("contrast"),
-    params:
-        include=lambda w: CONFIG.contrasts[PROJECT.comparison(w.contrast).contrast].include,
-        settings=CONFIG.dicolo.part_for(stages.GeneSelectionSettings),
-        seed=CONFIG.seed,
-        code=code("select_genes"),
-    script:
-        "../scripts/select_genes.py"
-
-
 rule plan_transport:
-    """Sum the tested genes over metacells, and log the pair count and a time estimate."""
+    """Sum the tested genes over metacells, choose the pairs to solve, and log a time estimate."""
     input:
         adata=f"{CONDITION}/preprocessed.h5ad",
         genes=f"{CONTRAST}/tested_genes.tsv",
         cost=f"{CONDITION}/transport/cost.npz",
     output:
         expression=f"{CONDITION}/transport/expression.npz",
+        plan=f"{CONDITION}/transport/plan.npz",
     log:
         log_of(CONDITION, "plan_transport"),
     benchmark:
@@ -48,8 +20,7 @@ rule plan_transport:
     resources:
         **resources_for("small"),
     params:
-        holdout=CONFIG.dicolo.holdout,
-        seed=CONFIG.seed,
+        exact_pairs=CONFIG.dicolo.exact_pairs,
         code=code("plan_transport"),
     script:
         "../scripts/plan_transport.py"
@@ -60,6 +31,7 @@ rule solve_transport:
     input:
         expression=f"{CONDITION}/transport/expression.npz",
         cost=f"{CONDITION}/transport/cost.npz",
+        plan=f"{CONDITION}/transport/plan.npz",
     output:
         shard=f"{CONDITION}/transport/shard_{{shard}}_of_{{shards}}.npz",
     log:
@@ -81,6 +53,7 @@ rule merge_distances:
     """Gather the shards into one matrix of distances between genes."""
     input:
         genes=f"{CONTRAST}/tested_genes.tsv",
+        plan=f"{CONDITION}/transport/plan.npz",
         shards=expand(
             rules.solve_transport.output.shard,
             shard=range(1, CONFIG.transport.shards + 1),

@@ -1,7 +1,7 @@
 import pandas as pd
 from job import Job, run
 
-from localgenes.differential.pipeline import dicolo
+from localgenes.differential.stages import dicolo
 from localgenes.io.rule_files import read_h5ad, write_table
 
 

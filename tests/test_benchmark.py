@@ -193,9 +193,10 @@ def test_milodes_neighbourhoods_cover_a_ring_two_steps_at_a_time():
 
 
 @pytest.mark.parametrize(
-    ("method", "settings"), [(dicolo, {}), (dicolo_paper, {"procedure": "paper"})]
+    ("method", "settings", "column"),
+    [(dicolo, {}, "evidence"), (dicolo_paper, {"procedure": "paper"}, "loading")],
 )
-def test_both_arms_of_dicolo_rank_as_its_own_calls_do(blood_counts, method, settings):
+def test_both_arms_of_dicolo_rank_as_its_own_calls_do(blood_counts, method, settings, column):
     raws = conditions_of([blood_counts[:, :400].copy()], 250, 0)
     planted = plant_module(*raws)
     pair = Pair(lg.preprocess(planted.raw), lg.preprocess(raws[1]))
@@ -203,7 +204,7 @@ def test_both_arms_of_dicolo_rank_as_its_own_calls_do(blood_counts, method, sett
     ranker = method.rank(pair, told)
     for genes, include in ((told, told), (None, ())):
         expected = (
-            lg.dicolo(pair.first, pair.second, include=include, **settings).genes["loading"].abs()
+            lg.dicolo(pair.first, pair.second, include=include, **settings).genes[column].abs()
         )
         pd.testing.assert_series_equal(
             ranker(genes).sort_index(), expected[expected > 0].sort_index(), atol=1e-6

@@ -9,15 +9,14 @@ from localgenes.differential.condition import Condition
 from localgenes.differential.paper.components import Components, compare_conditions, outlying_genes
 from localgenes.differential.paper.localfdr import local_fdr
 from localgenes.differential.paper.modules import importance, selected_modules
-from localgenes.differential.selection import select_genes
+from localgenes.differential.selection import included_genes, select_genes
 from localgenes.settings import GeneSelectionSettings, OperatorSettings
 
 
 def papers_genes(first, second, count, include=()):
-    settings = GeneSelectionSettings(variable_genes=count, screened_genes=0, holdout=0)
-    return select_genes(
-        [Condition(first, 0, 0), Condition(second, 0, 0)], [], settings, include
-    ).index
+    settings = GeneSelectionSettings(variable_genes=count)
+    conditions = [Condition(first), Condition(second)]
+    return select_genes(conditions, settings, included_genes(conditions, include)).index
 
 
 @pytest.mark.parametrize(("count", "key"), [(130, "genes"), (500, "genes_ngenes500")])

@@ -88,7 +88,7 @@ def test_shards_hold_each_pair_once_and_change_no_bit(shards):
         lg.transport_distances(expression, cost, threads=1),
         Transport(expression, cost),
     )
-    parts = [transport.all_pairs(shard, shards) for shard in range(shards)]
+    parts = [transport.pairs(np.ones((13, 13), bool), shard, shards) for shard in range(shards)]
     assert sorted(map(sorted, np.vstack(parts).tolist())) == list(
         map(list, itertools.combinations(range(13), 2))
     )

@@ -120,11 +120,16 @@ def test_dicolo_rules_give_the_numbers_of_the_api(project, samples, own, other):
         )
         for c in (own, other)
     )
-    result = lg.dicolo(first, second, include=["LYZ"], seed=3, **SETTINGS["dicolo"])
+    result = lg.dicolo(
+        first, second, include=["LYZ"], names=(own, other), seed=3, **SETTINGS["dicolo"]
+    )
     assert "LYZ" in result.genes.index
     assert_same(project / "my results/dicolo/a vs b" / own / "genes.tsv", result.genes)
     modules = read_table(project / "my results/dicolo/a vs b" / own / "modules.tsv")
     assert list(modules["q_value"]) == list(result.modules["q_value"])
+    assert list(modules["replication"]) == list(result.modules["replication"])
+    folds = read_table(project / "my results/dicolo/a vs b/folds.tsv")
+    assert list(folds.loc[own, "fold"]) == list(result.folds.loc[own, "fold"])
 
 
 def test_a_small_sample_is_named_and_left_out(project):
@@ -208,10 +213,9 @@ def test_one_more_sample_reruns_only_what_depends_on_it(project, tmp_path):
 def test_transport_logs_its_pairs_estimate_and_progress(project):
     genes = len(read_table(project / "my results/dicolo/a vs b/tested_genes.tsv"))
     logs = project / "my results/logs/dicolo/a vs b/a"
-    assert (
-        f"{genes * (genes - 1) // 2:,} pairs of {genes} genes"
-        in (logs / "plan_transport.log").read_text()
-    )
+    exact = np.load(project / "my results/dicolo/a vs b/a/distances.npz")["exact"]
+    assert 0 < (pairs := np.triu(exact, 1).sum()) < genes * (genes - 1) // 2
+    assert f"{pairs:,} pairs of {genes} genes" in (logs / "plan_transport.log").read_text()
     shard = (logs / "solve_transport_1_of_2.log").read_text()
     assert "about" in shard
     assert "pairs done" in shard

@@ -30,7 +30,7 @@ _HOMES = {
     "program_changes": "programs.changes",
     "enrich": "enrichment.overlap",
     "transport_distances": "transport.pairs",
-    "dicolo": "differential.pipeline",
+    "dicolo": "differential.stages",
 }
 __all__ = [*_HOMES, "pl"]
 

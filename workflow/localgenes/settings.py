@@ -249,23 +249,37 @@ class EmbeddingSettings(Settings):
 class HoldoutSettings(Settings):
     """Which cells DiCoLo keeps aside."""
 
-    holdout: Literal[0] | Annotated[float, Field(ge=0.1, le=0.5)] = 0.25
-    """The share of each sample's cells that test the modules, and take no part in finding them.
-    0 uses all cells for finding, as the paper does, and gives no p-values."""
+    holdout: Literal[0] | Annotated[float, Field(ge=0.1, le=0.5)] = 0.1
+    """The share of the donors, or else of the cells, that each fold holds out to test what is found
+    without it. More is faster and finds less. 0 gives no p-values, as in the paper."""
 
 
-class GeneSelectionSettings(HoldoutSettings, EmbeddingSettings):
-    """Which genes DiCoLo tests."""
+class GeneSelectionSettings(Settings):
+    """Which genes DiCoLo compares, besides those of the modules that the search finds."""
 
-    screened_genes: int = Field(default=2500, ge=0, le=MAX_PAIRWISE_GENES)
-    """How many of each condition's most localized genes are screened for a shortlist, which is
-    tested with the variable genes. 0 is the paper's selection, which misses most weak modules."""
     variable_genes: int = Field(default=500, ge=0, le=4000)
-    """How many of the most variable genes each condition contributes. Time grows with its square."""
+    """How many of the most variable genes each condition contributes."""
     min_share: Share = 0.005
     """Contribute only genes detected in more than this share of a condition's cells."""
     max_share: float = Field(default=0.5, gt=0, le=1)
     """Contribute only genes detected in less than this share of a condition's cells."""
+
+
+class DifferenceSettings(HoldoutSettings, EmbeddingSettings):
+    """What counts as one of DiCoLo's modules."""
+
+    min_size: int = Field(default=5, ge=2)
+    """The fewest genes in a module."""
+    prune: bool = True
+    """Drop from each module the genes that follow it about as well in the other condition."""
+
+
+class SearchSettings(DifferenceSettings, GeneSelectionSettings):
+    """How DiCoLo's modules are found and tested."""
+
+    screened_genes: int = Field(default=2500, ge=0, le=MAX_PAIRWISE_GENES)
+    """How many of each condition's most localized genes may start a module. 0 keeps to the
+    variable genes, as the paper does, which misses most weak modules."""
 
 
 class CellCostSettings(EmbeddingSettings):
@@ -287,40 +301,41 @@ class CellCostSettings(EmbeddingSettings):
             )
 
 
-class OperatorSettings(Settings):
+class OperatorSettings(DifferenceSettings):
     """How DiCoLo compares the two conditions' gene graphs."""
 
     gene_neighbors: int = Field(default=10, ge=1, le=200)
     """The neighbour whose distance sets each gene's kernel width."""
     max_fdr: float = Field(default=0.2, gt=0, le=1)
     """Select genes whose local fdr is below both this and the component's expected fdr."""
-    min_size: int = Field(default=5, ge=2)
-    """The fewest genes in a module."""
     deep_split: int = Field(default=0, ge=0, le=4)
     """From 0 to 4: higher values cut the tree into more and smaller modules."""
 
 
-class ComparisonSettings(OperatorSettings, HoldoutSettings, EmbeddingSettings):
+class ComparisonSettings(OperatorSettings):
     """All that follows transport."""
 
     min_cells: int = Field(default=8, ge=0)
-    """In each direction, a gene needs this many discovery cells in that condition (none if it
-    is included or the screen chose it). Rarer ones coincide by chance, and get a loading of 0."""
-    prune: bool = True
-    """Drop from each module the genes that follow it about as well in the other condition."""
+    """In each direction, a gene needs this many cells in that condition, unless it is included or
+    in a module of the search. Rarer ones coincide by chance, and get a loading of 0."""
 
 
-class DicoloSettings(ComparisonSettings, CellCostSettings, GeneSelectionSettings):
+class DicoloSettings(ComparisonSettings, CellCostSettings, SearchSettings):
     """DiCoLo, for every contrast."""
 
+    exact_pairs: Literal["near", "all"] = "near"
+    """`near` solves transport exactly for each gene's 15 nearest and 4 other genes, and estimates
+    the rest. With `all`, time grows with the square of the genes."""
     procedure: Literal["default", "paper"] = "default"
-    """`paper` makes `screened_genes`, `holdout` and `min_cells` default to 0, and `prune` to false."""
+    """`paper` makes `screened_genes`, `holdout` and `min_cells` default to 0, `prune` to false, and
+    `exact_pairs` to `all`."""
 
     @model_validator(mode="before")
     @classmethod
     def _as_published(cls, values: Any) -> Any:
         if isinstance(values, Mapping) and values.get("procedure") == "paper":
-            return {"screened_genes": 0, "holdout": 0, "min_cells": 0, "prune": False, **values}
+            published = {"screened_genes": 0, "holdout": 0, "min_cells": 0, "prune": False}
+            return {**published, "exact_pairs": "all", **values}
         return values
 
 

@@ -39,19 +39,24 @@ $defs:
         additionalProperties:
           $ref: '#/$defs/Trial'
         default: {}
-        description: 'Trials, by kind: `decoys`, `markers`, `halves`, `half_depth`, `third_of_cells`,
-          `blind` and
-
-          `replicates`.'
+        description: Trials, by kind. `config/calibration.yaml` has them all.
         propertyNames:
           enum:
           - decoys
           - markers
+          - noise
           - halves
           - half_depth
           - third_of_cells
+          - tenth_of_cells
+          - fractional
+          - random_donors
           - blind
+          - blind_500
           - replicates
+          - seeds
+          - near_pairs
+          - ablation
           - relabelings
           - halved_type
           - program_agreement
@@ -261,7 +266,7 @@ $defs:
         - type: string
         - type: 'null'
         default: null
-        description: The column of samples, which the trials of programs need.
+        description: The column of samples, which the trials of programs and of donors need.
         title: Samples
       donors:
         anyOf:
@@ -270,6 +275,13 @@ $defs:
         default: null
         description: The column of donors, if a donor has several samples.
         title: Donors
+      conditions:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The column of two conditions, which the trial `seeds` needs.
+        title: Conditions
       species:
         anyOf:
         - enum:
@@ -322,6 +334,27 @@ $defs:
     additionalProperties: false
     description: DiCoLo, for every contrast.
     properties:
+      variable_genes:
+        default: 500
+        description: How many of the most variable genes each condition contributes.
+        maximum: 4000
+        minimum: 0
+        title: Variable Genes
+        type: integer
+      min_share:
+        default: 0.005
+        description: Contribute only genes detected in more than this share of a condition's cells.
+        maximum: 1
+        minimum: 0
+        title: Min Share
+        type: number
+      max_share:
+        default: 0.5
+        description: Contribute only genes detected in less than this share of a condition's cells.
+        exclusiveMinimum: 0
+        maximum: 1
+        title: Max Share
+        type: number
       embedding:
         default: X_pca
         description: The coordinates to start from, as `graph.embedding`. An integrated one is not needed.
@@ -341,44 +374,33 @@ $defs:
         - maximum: 0.5
           minimum: 0.1
           type: number
-        default: 0.25
-        description: 'The share of each sample''s cells that test the modules, and take no part in finding
-          them.
+        default: 0.1
+        description: 'The share of the donors, or else of the cells, that each fold holds out to test
+          what is found
 
-          0 uses all cells for finding, as the paper does, and gives no p-values.'
+          without it. More is faster and finds less. 0 gives no p-values, as in the paper.'
         title: Holdout
+      min_size:
+        default: 5
+        description: The fewest genes in a module.
+        minimum: 2
+        title: Min Size
+        type: integer
+      prune:
+        default: true
+        description: Drop from each module the genes that follow it about as well in the other condition.
+        title: Prune
+        type: boolean
       screened_genes:
         default: 2500
-        description: 'How many of each condition''s most localized genes are screened for a shortlist,
-          which is
+        description: 'How many of each condition''s most localized genes may start a module. 0 keeps to
+          the
 
-          tested with the variable genes. 0 is the paper''s selection, which misses most weak modules.'
+          variable genes, as the paper does, which misses most weak modules.'
         maximum: 10000
         minimum: 0
         title: Screened Genes
         type: integer
-      variable_genes:
-        default: 500
-        description: How many of the most variable genes each condition contributes. Time grows with its
-          square.
-        maximum: 4000
-        minimum: 0
-        title: Variable Genes
-        type: integer
-      min_share:
-        default: 0.005
-        description: Contribute only genes detected in more than this share of a condition's cells.
-        maximum: 1
-        minimum: 0
-        title: Min Share
-        type: number
-      max_share:
-        default: 0.5
-        description: Contribute only genes detected in less than this share of a condition's cells.
-        exclusiveMinimum: 0
-        maximum: 1
-        title: Max Share
-        type: number
       diffusion_components:
         default: 10
         description: Dimensions of the diffusion map; 0 builds the graph on the embedding itself.
@@ -416,12 +438,6 @@ $defs:
         maximum: 1
         title: Max Fdr
         type: number
-      min_size:
-        default: 5
-        description: The fewest genes in a module.
-        minimum: 2
-        title: Min Size
-        type: integer
       deep_split:
         default: 0
         description: 'From 0 to 4: higher values cut the tree into more and smaller modules.'
@@ -431,22 +447,30 @@ $defs:
         type: integer
       min_cells:
         default: 8
-        description: 'In each direction, a gene needs this many discovery cells in that condition (none
-          if it
+        description: 'In each direction, a gene needs this many cells in that condition, unless it is
+          included or
 
-          is included or the screen chose it). Rarer ones coincide by chance, and get a loading of 0.'
+          in a module of the search. Rarer ones coincide by chance, and get a loading of 0.'
         minimum: 0
         title: Min Cells
         type: integer
-      prune:
-        default: true
-        description: Drop from each module the genes that follow it about as well in the other condition.
-        title: Prune
-        type: boolean
+      exact_pairs:
+        default: near
+        description: '`near` solves transport exactly for each gene''s 15 nearest and 4 other genes, and
+          estimates
+
+          the rest. With `all`, time grows with the square of the genes.'
+        enum:
+        - near
+        - all
+        title: Exact Pairs
+        type: string
       procedure:
         default: default
-        description: '`paper` makes `screened_genes`, `holdout` and `min_cells` default to 0, and `prune`
-          to false.'
+        description: '`paper` makes `screened_genes`, `holdout` and `min_cells` default to 0, `prune`
+          to false, and
+
+          `exact_pairs` to `all`.'
         enum:
         - default
         - paper

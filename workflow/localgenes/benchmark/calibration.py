@@ -1,26 +1,31 @@
 """Trials on real cells whose right answer is known: do the p-values hold, and is a module found?"""
 
-import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from localgenes.benchmark.ablation import ablation
 from localgenes.benchmark.datasets import Prepared, prepare
 from localgenes.benchmark.marker_methods import excess, morans_i
 from localgenes.benchmark.marker_methods import lmd as score
 from localgenes.benchmark.metrics import ranks_of
+from localgenes.benchmark.null_trials import noise, random_donors, two_parts
+from localgenes.benchmark.power_trials import blind, blind_500, near_pairs, replicates, seeds
 from localgenes.benchmark.program_trials import halved_type, program_agreement, relabelings
-from localgenes.benchmark.simulation import a_third, plant_module, random_halves, thinned
+from localgenes.benchmark.simulation import (
+    a_third,
+    partly_fractional,
+    random_halves,
+    ten_to_one,
+    thinned,
+)
 from localgenes.benchmark.trial import Rows, Run
-from localgenes.differential.result import DicoloResult
 from localgenes.markers.score import lmd
 from localgenes.numerics.matrices import as_expression, cell_totals, gene_sums
 from localgenes.numerics.multiple_testing import SIGNIFICANT
-from localgenes.preprocessing.cells import pool
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset
 
@@ -68,87 +73,22 @@ def marker_aurocs(run: Run) -> Rows:
     ]
 
 
-def _no_difference(alter: Callable[[AnnData, int], AnnData]) -> Callable[[Run], Rows]:
-    def trial(run: Run) -> Rows:
-        first, second = random_halves(run.raw, run.seed)
-        result = run.contrast(first, alter(second, run.seed))
-        modules = pd.concat([result.modules["significant"], result.reverse.modules["significant"]])
-        return [
-            {"arm": "default", "measure": "any_significant", "value": float(modules.any())},
-            {"arm": "default", "measure": "modules_tested", "value": len(modules)},
-        ]
-
-    return trial
-
-
-def planted_modules(result: DicoloResult, planted: pd.Index) -> pd.DataFrame:
-    """The rows of the modules that hold at least half of the planted genes, and are at least half planted."""
-    held = (
-        result.genes["module"]
-        .reindex(planted)
-        .value_counts()
-        .reindex(result.modules.index, fill_value=0)
-    )
-    return result.modules[
-        (2 * held >= len(planted)).astype(bool)
-        & (2 * held >= result.modules["n_genes"]).astype(bool)
-    ]
-
-
-def blind(run: Run) -> Rows:
-    """The paper's default simulation: our defaults told nothing, and its procedure told and not."""
-    first, second = random_halves(run.raw, run.seed)
-    planted = plant_module(first, second, seed=run.seed)
-    paper: dict[str, Any] = {"procedure": "paper"}
-    arms: dict[str, dict[str, Any]] = {
-        "default, blind": {},
-        "paper, told": paper | {"include": planted.genes},
-        "paper, blind": paper,
-    }
-    rows = []
-    for arm, options in arms.items():
-        started = time.process_time()
-        result = run.contrast(planted.raw, second, **options)
-        values = {"cpu_seconds": time.process_time() - started}
-        values["leads_rank"] = float(
-            result.genes.index[: len(planted.genes)].isin(planted.genes).mean() > 0.5
-        )
-        if "significant" in result.modules:
-            values["significant_module"] = float(
-                planted_modules(result, planted.genes)["significant"].any()
-            )
-        rows += [
-            {"arm": arm, "measure": measure, "value": value} for measure, value in values.items()
-        ]
-    return rows
-
-
-def replicates(run: Run) -> Rows:
-    """Four random samples against four, with a module in one of them or in all four."""
-    first, second = random_halves(run.raw, run.seed)
-    planted = plant_module(first, second, seed=run.seed)
-
-    def pooled(name: str, sources: list[AnnData]) -> AnnData:
-        return pool({f"{name}{k}": source[k::4] for k, source in enumerate(sources)})
-
-    rows = []
-    for arm, carriers in (("planted in one of four", 1), ("planted in all four", 4)):
-        own = pooled("a", [planted.raw] * carriers + [first] * (4 - carriers))
-        result = run.contrast(own, pooled("b", [second] * 4))
-        verdicts = result.modules if carriers == 1 else planted_modules(result, planted.genes)
-        called = verdicts["significant"] & (verdicts["replication"] == "replicated")
-        rows.append({"arm": arm, "measure": "called_replicated", "value": float(called.any())})
-    return rows
-
-
 TRIALS: dict[str, Callable[[Run], Rows]] = {
     "decoys": decoys,
     "markers": marker_aurocs,
-    "halves": _no_difference(lambda raw, _: raw),
-    "half_depth": _no_difference(lambda raw, seed: thinned(raw, 0.5, seed)),
-    "third_of_cells": _no_difference(a_third),
+    "noise": noise,
+    "halves": two_parts(random_halves),
+    "half_depth": two_parts(random_halves, lambda raw, seed: thinned(raw, 0.5, seed)),
+    "third_of_cells": two_parts(random_halves, a_third),
+    "tenth_of_cells": two_parts(ten_to_one),
+    "fractional": two_parts(random_halves, partly_fractional),
+    "random_donors": random_donors,
     "blind": blind,
+    "blind_500": blind_500,
     "replicates": replicates,
+    "seeds": seeds,
+    "near_pairs": near_pairs,
+    "ablation": ablation,
     "relabelings": relabelings,
     "halved_type": halved_type,
     "program_agreement": program_agreement,

@@ -12,13 +12,12 @@ from anndata import AnnData
 from localgenes.benchmark.metrics import normalized_auprc, ranks_of
 from localgenes.benchmark.simulation import plant_module, random_halves
 from localgenes.differential.condition import Condition
-from localgenes.differential.pipeline import gene_distances
-from localgenes.differential.result import find_differences
-from localgenes.differential.selection import select_genes
+from localgenes.differential.selection import select_genes, shared_detected
+from localgenes.differential.stages import dicolo
 from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool, shared_genes
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.pipeline import preprocess
-from localgenes.settings import DicoloSettings
+from localgenes.settings import GeneSelectionSettings
 
 # Ranks the genes given, or with None those of the method's own choice.
 Ranker = Callable[[pd.Index | None], pd.Series | pd.DataFrame]
@@ -46,17 +45,17 @@ class Pair:
 
     @cached_property
     def _conditions(self) -> list[Condition]:
-        return [Condition(adata, 0, self.seed) for adata in (self.first, self.second)]
+        return [Condition(adata) for adata in (self.first, self.second)]
 
     @cached_property
     def detected(self) -> pd.Index:
         """The genes that both conditions detect."""
-        return self._conditions[0].detected.intersection(self._conditions[1].detected)
+        return shared_detected(self._conditions)
 
     @cached_property
     def variable(self) -> pd.Index:
         """The genes that the paper selects."""
-        return select_genes(self._conditions, [], DicoloSettings.of({"procedure": "paper"})).index
+        return select_genes(self._conditions, GeneSelectionSettings()).index
 
     def pooled(self, pcs: int) -> AnnData:
         """Both, preprocessed together, with `condition` and two random `replicate`s of each."""
@@ -71,20 +70,19 @@ class Pair:
         return adata
 
 
-def dicolo_ranker(pair: Pair, told: pd.Index, settings: DicoloSettings) -> Ranker:
-    """`dicolo`'s ranking. Genes that are not told are a part of those that are, and share their distances."""
-    conditions, distances, tested = gene_distances(
-        (pair.first, pair.second), ("first", "second"), settings, told, pair.seed, pair.threads
-    )
+def dicolo_ranker(pair: Pair, told: pd.Index, procedure: str, column: str) -> Ranker:
+    """`dicolo`'s ranking, by the magnitude of a `column` of its genes."""
 
     def ranker(genes: pd.Index | None) -> pd.Series:
-        table = tested.assign(included=False) if genes is None else tested
-        kept = table.any(axis=1).to_numpy()
-        among = [matrix[np.ix_(kept, kept)] for matrix in distances]
-        loading = find_differences(conditions, among, table[kept], settings, pair.threads).genes[
-            "loading"
-        ]
-        return loading[loading != 0].abs()
+        values = dicolo(
+            pair.first,
+            pair.second,
+            include=() if genes is None else told,
+            seed=pair.seed,
+            threads=pair.threads,
+            procedure=procedure,
+        ).genes[column]
+        return values[values != 0].abs()
 
     return ranker
 

@@ -84,7 +84,7 @@ def specificity(adata: AnnData, labels: pd.Series, genes: pd.Index) -> float:
 def density_index(expression: sparse.csr_matrix, threads: int | None = None) -> tuple[float, float]:
     """How clumped the cells are on some genes, and the share of cells that detect none of them."""
     kept = np.diff(expression.indptr) > 0
-    points, deviations = principal_components(expression[kept], 20, threads=threads)
+    points, deviations, _ = principal_components(expression[kept], 20, threads=threads)
     near = nearest_neighbors(points, 10, threads=threads).distance.mean()
     return float(np.linalg.norm(deviations) / near), float(1 - kept.mean())
 

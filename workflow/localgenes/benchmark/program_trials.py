@@ -8,14 +8,12 @@ from anndata import AnnData
 
 from localgenes.benchmark.simulation import a_third, random_halves, thinned
 from localgenes.benchmark.trial import Rows, Run
-from localgenes.errors import InputError
-from localgenes.preprocessing.cells import labels_of, pool, split
+from localgenes.preprocessing.cells import labels_of, pool
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.programs.changes import program_changes
 from localgenes.programs.find import Programs, find_programs, measure_programs
 from localgenes.programs.readings import Readings
 from localgenes.programs.tables import ALL_CELLS
-from localgenes.project.benchmark import Dataset
 
 _LABELINGS = 100
 _MATCHED = 0.5  # the cosine above which two programs count as the same
@@ -27,22 +25,10 @@ ALTERATIONS: dict[str, Callable[[AnnData, int], AnnData]] = {
 }
 
 
-def _dataset(run: Run, *needed: str) -> Dataset:
-    if run.dataset is None or not all(getattr(run.dataset, name) for name in needed):
-        raise InputError(
-            f"this trial needs the data set's {' and '.join(needed)}. Name the column."
-        )
-    return run.dataset
-
-
-def _samples(run: Run) -> dict[str, AnnData]:
-    return split(run.raw, _dataset(run, "samples").samples or "")
-
-
 def _programs(run: Run, samples: Mapping[str, AnnData], seed: int | None = None) -> Programs:
     return find_programs(
         preprocess(pool(samples), threads=run.threads),
-        labels=_dataset(run).labels,
+        labels=run.described().labels,
         seed=run.seed if seed is None else seed,
         threads=run.threads,
     )
@@ -54,7 +40,7 @@ def false_findings(run: Run, alteration: str, labelings: int) -> dict[str, float
     The programs come from a study with half of its samples altered. They are measured in both
     versions of every sample, so that no labeling needs new ones.
     """
-    samples, rng = _samples(run), np.random.default_rng(run.seed)
+    samples, rng = run.samples(), np.random.default_rng(run.seed)
     altered = {
         name + _ALTERED: ALTERATIONS[alteration](raw, run.seed) for name, raw in samples.items()
     }
@@ -72,7 +58,7 @@ def false_findings(run: Run, alteration: str, labelings: int) -> dict[str, float
         preprocess(pool(both), threads=run.threads),
         found.genes,
         found.markers,
-        _dataset(run).labels,
+        run.described().labels,
         run.threads,
     )
 
@@ -96,10 +82,10 @@ def relabelings(run: Run) -> Rows:
 
 def halved_type(run: Run) -> Rows:
     """Each sample's cells in two random halves, one of which loses half of its commonest type."""
-    column = _dataset(run, "labels").labels or ""
+    column = run.described("labels").labels or ""
     commonest = labels_of(run.raw.obs, column).value_counts().index[0]
     rng, samples, rows = np.random.default_rng(run.seed), {}, {}
-    for name, raw in _samples(run).items():
+    for name, raw in run.samples().items():
         fewer, whole = random_halves(raw, run.seed)
         own = np.flatnonzero(labels_of(fewer.obs, column) == commonest)
         fewer = fewer[np.setdiff1d(np.arange(fewer.n_obs), rng.permutation(own)[::2])].copy()
@@ -130,7 +116,7 @@ def best_cosines(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
 
 def program_agreement(run: Run) -> Rows:
     """Programs from two halves of the donors, and from two seeds."""
-    samples, column = _samples(run), _dataset(run).donors
+    samples, column = run.samples(), run.described().donors
     donor_of = {
         name: labels_of(raw.obs, column).iloc[0] if column else name
         for name, raw in samples.items()

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from localgenes.errors import InputError
 from localgenes.numerics.matrices import as_expression, gene_sums, with_values
-from localgenes.preprocessing.cells import pool
+from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool
 from localgenes.preprocessing.pipeline import preprocess
 
 _MAX_BACKGROUND = 0.3
@@ -40,6 +40,26 @@ def random_halves(raw: AnnData, seed: int) -> tuple[AnnData, AnnData]:
 def a_third(raw: AnnData, seed: int) -> AnnData:
     """A random third of the cells."""
     return raw[np.random.default_rng(seed).permutation(raw.n_obs) < raw.n_obs // 3].copy()
+
+
+def some_cells(raw: AnnData, count: int, seed: int) -> AnnData:
+    """So many random cells, or all if there are fewer."""
+    return raw[np.random.default_rng([seed, count]).permutation(raw.n_obs) < count].copy()
+
+
+def ten_to_one(raw: AnnData, seed: int) -> tuple[AnnData, AnnData]:
+    """Two random parts of the cells, the first ten times the second."""
+    in_second = np.random.default_rng(seed).permutation(raw.n_obs) < raw.n_obs // 11
+    return raw[~in_second].copy(), raw[in_second].copy()
+
+
+def partly_fractional(raw: AnnData, seed: int) -> AnnData:
+    """As after the removal of ambient RNA: a twentieth of the counts lose part of a molecule."""
+    counts, rng = as_expression(raw.X), np.random.default_rng(seed)
+    lost = rng.random(counts.nnz) * (rng.random(counts.nnz) < 0.05)
+    return AnnData(
+        as_expression(with_values(counts, counts.data - lost)), raw.obs.copy(), raw.var.copy()
+    )
 
 
 def thinned(raw: AnnData, share: float, seed: int) -> AnnData:
@@ -113,7 +133,7 @@ def plant_module(
     other
         The condition to compare with. Only genes that it detects are chosen.
     genes, share
-        The module's size, and the share of the cells that express it.
+        The module's size, and the share of each pooled sample's cells that express it.
     dropout
         The chance that a simulated count is lost.
     signal_quantile
@@ -122,7 +142,10 @@ def plant_module(
     rng = np.random.default_rng(seed)
     chosen = _draw_genes(raw, other, genes, rng)
     points = preprocess(raw, pcs=10).obsm["X_pca"]
-    inside = _around(points, points[rng.integers(raw.n_obs)], share)
+    core, inside = points[rng.integers(raw.n_obs)], np.zeros(raw.n_obs, bool)
+    samples = np.broadcast_to(raw.obs.get(SAMPLE_COLUMN, ""), raw.n_obs)
+    for own in (samples == name for name in set(samples)):
+        inside[own] = _around(points[own], core, share)
     return Planted(_with_module(raw, chosen, inside, dropout, signal_quantile, rng), chosen, inside)
 
 

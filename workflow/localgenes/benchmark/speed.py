@@ -26,7 +26,7 @@ from localgenes.benchmark.plain import (
     sparse_lmd_profiles,
 )
 from localgenes.differential.condition import Condition
-from localgenes.differential.selection import variable_genes
+from localgenes.differential.paper.genes import variable_genes
 from localgenes.markers.eligible import COMMON
 from localgenes.numerics.threads import thread_count
 from localgenes.preprocessing.cells import labels_of
@@ -87,15 +87,16 @@ def _transport_problem(path: Path) -> tuple[np.ndarray, np.ndarray]:
             return np.ascontiguousarray(stored["expression"]), np.ascontiguousarray(stored["cost"])
     adata, settings = lg.preprocess(lg.read(path)), DicoloSettings()
     metacell, cost = cell_cost(adata, settings)
-    condition = Condition(adata, holdout=0, seed=0)
-    return condition.on_metacells(variable_genes(condition, settings), metacell).toarray(), cost
+    genes = adata.var_names[variable_genes(adata.layers["counts"], settings)]
+    return Condition(adata).on_metacells(genes, metacell).toarray(), cost
 
 
 def time_transport(path: Path, threads: int) -> dict[str, float]:
     """One shard of the pairs on one thread and on `threads`, against POT on a random sample of it."""
     expression, cost = _transport_problem(path)
     transport = Transport(expression, cost)
-    pairs = transport.all_pairs(0, 1 + transport.genes**2 // (2 * _TIMED_PAIRS))
+    everything = np.ones((transport.genes, transport.genes), bool)
+    pairs = transport.pairs(everything, 0, 1 + transport.genes**2 // (2 * _TIMED_PAIRS))
     sample = np.random.default_rng(0).permutation(len(pairs))[:_PEER_PAIRS]
     transport.distances(pairs[:2])
     pot_distances(expression, cost, pairs[:2])

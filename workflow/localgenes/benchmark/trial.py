@@ -5,10 +5,14 @@ from typing import Any
 
 from anndata import AnnData
 
-from localgenes.differential.pipeline import dicolo
-from localgenes.differential.result import DicoloResult
+from localgenes.differential.condition import Condition
+from localgenes.differential.result import DicoloResult, Search
+from localgenes.differential.stages import dicolo, fold_table, search_modules
+from localgenes.errors import InputError
+from localgenes.preprocessing.cells import split
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset
+from localgenes.settings import DicoloSettings
 
 Rows = list[dict[str, Any]]
 
@@ -24,7 +28,34 @@ class Run:
     dataset: Dataset | None = None
     databases: dict[str, str] = field(default_factory=dict)
 
+    def described(self, *needed: str) -> Dataset:
+        """The data set, if it names the `needed` columns."""
+        if self.dataset is None or not all(getattr(self.dataset, name) for name in needed):
+            raise InputError(
+                f"this trial needs the data set's {' and '.join(needed)}. Name the column."
+            )
+        return self.dataset
+
+    def samples(self) -> dict[str, AnnData]:
+        """The data set's samples."""
+        return split(self.raw, self.described("samples").samples or "")
+
     def contrast(self, first: AnnData, second: AnnData, **settings: Any) -> DicoloResult:
         """DiCoLo from counts."""
         conditions = (preprocess(raw, threads=self.threads) for raw in (first, second))
         return dicolo(*conditions, seed=self.seed, threads=self.threads, **self.dicolo | settings)
+
+    def search(self, first: AnnData, second: AnnData) -> Search:
+        """The stages of `contrast` that decide what is significant, which is all but transport."""
+        conditions = [
+            Condition(preprocess(raw, threads=self.threads), name)
+            for raw, name in ((first, "first"), (second, "second"))
+        ]
+        settings = DicoloSettings.of(self.dicolo)
+        folds = fold_table(conditions, settings.holdout, self.seed)
+        return search_modules(conditions, folds, (), settings, self.seed, self.threads)
+
+
+def rows_of(arm: str, **values: float) -> Rows:
+    """One arm's measures."""
+    return [{"arm": arm, "measure": name, "value": float(value)} for name, value in values.items()]

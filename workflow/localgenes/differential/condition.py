@@ -1,5 +1,6 @@
-"""One condition of a contrast: its cells, split into those that find modules and those that test them."""
+"""One condition of a contrast: its preprocessed cells, their samples and their donors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,19 +9,20 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from localgenes.differential.counted import Counted
 from localgenes.errors import InputError, listing
+from localgenes.graph.build import embedding_of
 from localgenes.graph.metacells import membership
-from localgenes.numerics.matrices import as_expression, gene_sums, with_values
+from localgenes.numerics.matrices import as_expression, as_sparse, gene_sums
 from localgenes.preprocessing.cells import DONOR_COLUMN, SAMPLE_COLUMN, require_cells
+from localgenes.preprocessing.normalize import molecules_of
 
 
 @dataclass
 class Condition:
-    """Preprocessed cells, of which a share `holdout` of each sample plays no part in discovery."""
+    """Preprocessed cells, under the name that the tables give them."""
 
     adata: AnnData
-    holdout: float
-    seed: int
     name: str = ""
 
     def __post_init__(self) -> None:
@@ -50,29 +52,29 @@ class Condition:
         return np.where(donors != "", donors, np.char.add(f"{self.name}/", self.samples))
 
     @cached_property
-    def held_out(self) -> np.ndarray:
-        """Which cells are kept for testing."""
-        chance = pd.Series(
-            np.random.default_rng([self.seed, self.adata.n_obs]).random(self.adata.n_obs)
-        )
-        return (chance.groupby(self.samples).rank(pct=True) <= self.holdout).to_numpy()
-
-    @cached_property
-    def discovery(self) -> sparse.csr_matrix:
-        """The expression of the other cells."""
-        return self.expression[~self.held_out] if self.holdout else self.expression
-
-    @cached_property
     def detected(self) -> pd.Index:
         """The genes that some cell expresses."""
         return self.adata.var_names[gene_sums(self.expression).detected > 0]
 
     def on_metacells(self, genes: pd.Index, metacell: np.ndarray) -> sparse.csr_matrix:
-        """Genes by metacells: the summed expression of the cells that are not held out.
-
-        A gene that only held-out cells express keeps those, to have any place at all.
-        """
+        """Genes by metacells: the summed expression."""
         values = self.expression[:, self.adata.var_names.get_indexer(genes)]
-        hidden = self.held_out.repeat(np.diff(values.indptr))
-        hidden &= np.bincount(values.indices[~hidden], minlength=len(genes))[values.indices] > 0
-        return (membership(metacell) @ with_values(values, values.data * ~hidden)).T.tocsr()
+        return (membership(metacell) @ values).T.tocsr()
+
+
+def counted(conditions: Sequence[Condition], embedding: str) -> tuple[pd.Index, list[Counted]]:
+    """The genes that both conditions list, and each one's counts of them.
+
+    Of all embeddings only `spatial` owes nothing to the counts, so no other is passed on.
+    """
+    first, second = (condition.adata.var_names for condition in conditions)
+    genes = first if first.equals(second) else first.intersection(second).sort_values()
+    sides = []
+    for condition in conditions:
+        adata = condition.adata
+        counts, depth = molecules_of(adata)
+        if not genes.equals(adata.var_names):
+            counts = as_sparse(counts[:, adata.var_names.get_indexer(genes)])
+        space = embedding_of(adata, embedding) if embedding == "spatial" else None
+        sides.append(Counted(counts, depth, pd.factorize(condition.samples)[0], space))
+    return genes, sides

@@ -1,49 +1,39 @@
-"""From two conditions' gene distances to tested modules, in both directions."""
+"""One direction of a contrast, as the tables that users read."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from localgenes.differential.activity import chance_of_on, scaled_scores
-from localgenes.differential.coexpression import (
-    Evidence,
-    distinct_genes,
-    matched_evidence,
-    strength,
-)
+from localgenes.differential.activity import active_shares, chance_of_on, scaled_scores, whereabouts
 from localgenes.differential.condition import Condition
-from localgenes.differential.margin import exceeds
-from localgenes.differential.paper.components import Components, compare_conditions
-from localgenes.differential.paper.modules import importance, selected_modules
-from localgenes.differential.replicates import ACCEPTED, Replicates
+from localgenes.differential.confirmation.crossfit import Confirmation
+from localgenes.differential.confirmation.donors import Donors
+from localgenes.differential.confirmation.tables import TEST_COLUMNS, module_row
+from localgenes.differential.paper.components import Components
+from localgenes.differential.paper.modules import importance
 from localgenes.markers.flags import technical_flags
-from localgenes.modules.activity import ACTIVE
 from localgenes.modules.find import named_few
-from localgenes.numerics.matrices import gene_sums
-from localgenes.numerics.multiple_testing import SIGNIFICANT, benjamini_hochberg
-from localgenes.numerics.threads import in_threads, serial_blas, threads_each
-from localgenes.settings import ComparisonSettings
 
-log = logging.getLogger(__name__)
-_FEWEST_GENES = 10
-_MOST_CELLS = 0.5
-_STRENGTHS = 2, 20  # a module's weight grows with its strength between these
-_KEYS = ["module", "condition", "sample"]
-_TEST_COLUMNS = [
-    *(
-        "colocalization",
-        "colocalization_other",
-        "effect",
-        "p_value",
-        "weight",
-        "q_value",
-        "significant",
-    ),
-    *("replication", "supporting_units", "units", "sample_p_value", "least_sample_p_value"),
-]
+
+class Search(NamedTuple):
+    """What is known of a contrast before transport. A `side` is 0 for the first condition.
+
+    `genes` are those to compare. `members` has the genes of each `side` and `module`, best first.
+    `tests` and `support` have each module's and each sample's rows, unless no cells were held out.
+    """
+
+    genes: pd.DataFrame
+    members: pd.DataFrame
+    tests: pd.DataFrame
+    support: pd.DataFrame
+
+    def modules(self, side: int) -> list[pd.Index]:
+        """The genes of one condition's modules, in the order of their numbers."""
+        own = self.members[self.members["side"] == side]
+        return [pd.Index(genes) for _, genes in own.groupby("module")["gene"]]
 
 
 @dataclass
@@ -55,11 +45,13 @@ class DicoloResult:
     genes
         By gene, best first: `loading` on the first eigenvector, `rank` by its magnitude,
         `selected`, the first `component` that selects it with its `fdr`, and its `module`.
+        `evidence` and `evidence_rank` draw on all the kept components.
     modules
         By module, most important first: its size, `importance`, `effect`, `p_value`,
         `q_value`, whether it is `significant`, its `replication` across donors, and `flags`.
         `active_share` and `active_share_other` are its share of active cells in each condition.
         It is `confined` if most cells of the other have it on: then it is not higher here.
+        `private_to` names the donor that has nearly all of its active cells.
     support
         A row per module and sample of either condition: `colocalization`, whether the
         sample's donor `supports` the module, and the `active_share` of its cells.
@@ -68,8 +60,10 @@ class DicoloResult:
         and the chance that the module is on, on one scale for both.
     spectrum, loadings
         The differential operator's eigenvalues, and the kept components' loadings.
-    distances
-        Exact transport distances between the genes, in this condition.
+    distances, exact
+        Transport distances between the genes in this condition, and which of them are exact.
+    folds
+        The fold in which each cell of both conditions was held out.
     reverse
         The result for the other condition.
     """
@@ -81,167 +75,88 @@ class DicoloResult:
     on: pd.DataFrame
     spectrum: pd.DataFrame
     loadings: pd.DataFrame
-    distances: pd.DataFrame
+    distances: pd.DataFrame = field(init=False, repr=False)
+    exact: pd.DataFrame = field(init=False, repr=False)
+    folds: pd.DataFrame = field(init=False, repr=False)
     reverse: "DicoloResult" = field(init=False, repr=False)
 
 
-def _compared_genes(condition: Condition, tested: pd.DataFrame, min_cells: int) -> np.ndarray:
-    """Genes in a handful of cells coincide by chance, and would lead the spectrum."""
-    cells = gene_sums(condition.discovery).detected[
-        condition.adata.var_names.get_indexer(tested.index)
-    ]
-    compared = (cells >= min_cells) | (
-        (cells > 0) & tested["screened"] | tested["included"]
-    ).to_numpy()
-    return compared if compared.sum() >= _FEWEST_GENES else np.ones(len(tested), bool)
-
-
-def _test(
-    modules: dict[int, pd.Index], conditions: Sequence[Condition], evidence: Sequence[Evidence]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each module's test on the held-out cells, and each sample's part in it."""
-    replicates = Replicates(*(condition.units[condition.held_out] for condition in conditions))
-    rows, by_sample = [], []
-    for number, genes in modules.items():
-        own, other = (side.by_held_out_cell(genes) for side in evidence)
-        verdict, supporting = replicates.judge(own, other)
-        means = {"colocalization": own.mean(), "colocalization_other": other.mean()}
-        test = {"effect": own.mean() - other.mean(), "p_value": exceeds(own, other)}
-        weight = np.clip(strength(genes, *evidence), *_STRENGTHS) ** 2
-        rows.append(means | test | {"weight": weight} | verdict)
-        for condition, values in zip(conditions, (own, other), strict=True):
-            held = condition.held_out
-            for (sample, unit), mean in (
-                pd.Series(values)
-                .groupby([condition.samples[held], condition.units[held]])
-                .mean()
-                .items()
-            ):
-                by_sample.append(
-                    (number, condition.name, sample, mean, values is own and unit in supporting)
-                )
-    support = pd.DataFrame(by_sample, columns=[*_KEYS, "colocalization", "supports"])
-    return pd.DataFrame(rows, list(modules), _TEST_COLUMNS), support
+def _evidence(components: Components) -> pd.Series:
+    """The length of a gene's loadings, each times its eigenvalue's excess over the first not kept."""
+    loadings = components.loadings.pivot(columns="component", values="loading")
+    values = components.spectrum["eigenvalue"]
+    excess = values[loadings.columns] - values.iloc[min(loadings.shape[1], len(values) - 1)]
+    return (loadings * excess).pow(2).sum(axis=1) ** 0.5
 
 
 def _gene_table(
-    components: Components, modules: dict[int, pd.Index], rare: pd.Index
+    components: Components, modules: dict[int, pd.Index], tested: pd.Index
 ) -> pd.DataFrame:
-    """The compared genes by rank, then those too `rare` to compare, each with its module."""
-    genes = components.genes.reindex(components.genes.index.append(rare))
+    """The compared genes by rank, then those too rare to compare, each with its module."""
+    compared = components.genes.index
+    genes = components.genes.reindex(compared.append(tested.difference(compared)))
+    evidence = _evidence(components).reindex(genes.index, fill_value=0)
     genes = genes.assign(
         loading=genes["loading"].fillna(0),
         rank=np.arange(1, len(genes) + 1),
         selected=genes["selected"].eq(True),
+        evidence=evidence,
+        evidence_rank=evidence.rank(method="first", ascending=False).astype(int),
     )
     numbers = {gene: number for number, members in modules.items() for gene in members}
     genes.insert(3, "module", pd.Series(numbers, dtype="Int64"))
     return genes
 
 
-def _active_shares(on: pd.DataFrame) -> pd.DataFrame:
-    shares = (on > ACTIVE).groupby(_KEYS[1:], sort=False).mean().reset_index()
-    shares = shares.melt(_KEYS[1:], var_name="module", value_name="active_share")
-    return shares[[*_KEYS, "active_share"]]
+def _tests(
+    search: Search, side: int, numbers: np.ndarray, conditions: Sequence[Condition]
+) -> pd.DataFrame:
+    """The search's modules have the first of `numbers`. The others are untested, with a p of 1."""
+    rows = search.tests[search.tests["side"] == side].to_dict("records")
+    cells = [condition.adata.n_obs for condition in conditions]
+    rows += [module_row(Confirmation.of(cells, 1), Donors(conditions))] * (len(numbers) - len(rows))
+    return pd.DataFrame(rows, numbers, list(TEST_COLUMNS)).astype(TEST_COLUMNS)
 
 
-def _confinement(on: pd.DataFrame, own_cells: int) -> pd.DataFrame:
-    """Genes that are on in most of the other condition cannot co-localize there, however high."""
-    active = on > ACTIVE
-    own, other = active.iloc[:own_cells].mean(), active.iloc[own_cells:].mean()
-    confined = (other > _MOST_CELLS) & (other > own)
-    return pd.DataFrame({"active_share": own, "active_share_other": other, "confined": confined})
-
-
-def _direction(
+def tabulate(
     conditions: Sequence[Condition],
-    distances: Sequence[np.ndarray],
-    evidence: Sequence[Evidence],
-    tested: pd.DataFrame,
-    settings: ComparisonSettings,
-    threads: int,
+    components: Components,
+    groups: Sequence[pd.Index],
+    search: Search,
+    side: int,
+    tested: bool,
+    seed: int,
+    threads: int | None,
 ) -> DicoloResult:
-    compared = _compared_genes(conditions[0], tested, settings.min_cells)
-    own, other = (matrix[np.ix_(compared, compared)] for matrix in distances)
-    names = tested.index[compared]
-    components = compare_conditions(own, other, names, settings, threads)
-    groups = selected_modules(components, pd.DataFrame(own, names, names), settings)
-    if settings.prune:
-        pruned = in_threads(lambda genes: distinct_genes(genes, *evidence), groups, threads)
-        groups = [genes for genes in pruned if len(genes) >= settings.min_size]
-    groups.sort(key=lambda genes: (-round(importance(components, genes), 12), -len(genes)))
-    modules = dict(enumerate(groups, start=1))
-
+    """The result for the first of `conditions`. `groups` begin with the search's modules."""
+    importances = np.array([importance(components, genes) for genes in groups])
+    sizes = np.array(list(map(len, groups)), int)
+    order = np.lexsort([-sizes, -importances.round(12)])
+    numbers = np.argsort(order) + 1
+    modules = {number: groups[k] for number, k in enumerate(order, start=1)}
     table = pd.DataFrame(
-        {
-            "n_genes": list(map(len, groups)),
-            "importance": [importance(components, members) for members in groups],
-        },
+        {"n_genes": sizes[order], "importance": importances[order]},
         pd.RangeIndex(1, len(groups) + 1, name="module"),
     )
-    on = chance_of_on(conditions, modules, threads)
-    support = _active_shares(on)
-    if settings.holdout:
-        tests, by_sample = _test(modules, conditions, evidence)
-        table, support = table.join(tests), support.merge(by_sample, "left", _KEYS)
-    table = table.join(_confinement(on, conditions[0].adata.n_obs)).assign(
-        flags=list(map(technical_flags, groups)), top_genes=list(map(named_few, groups))
+    on = chance_of_on(conditions, modules, seed, threads)
+    where, support = whereabouts(on, conditions[0]), active_shares(on)
+    if tested:
+        table = table.join(_tests(search, side, numbers, conditions))
+        alone = (where["private_to"] != "") & table["replication"].isin(
+            ["not replicated", "not tested"]
+        )
+        table["replication"] = table["replication"].mask(alone, "one donor")
+        own = search.support[search.support["side"] == side].drop(columns="side")
+        support = support.merge(own.assign(module=numbers[own["module"].to_numpy(int)]), "left")
+        support = support.astype({"colocalization": float}).assign(
+            supports=support["supports"].eq(True)
+        )
+    table = table.join(where).assign(
+        flags=list(map(technical_flags, modules.values())),
+        top_genes=list(map(named_few, modules.values())),
     )
-    genes = _gene_table(components, modules, tested.index[~compared])
-    whole = pd.DataFrame(distances[0], tested.index, tested.index)
-    activity = scaled_scores(conditions, modules)
+    genes = _gene_table(components, modules, search.genes.index)
+    activity = scaled_scores(conditions, modules, seed)
     return DicoloResult(
-        genes, table, support, activity, on, components.spectrum, components.loadings, whole
+        genes, table, support, activity, on, components.spectrum, components.loadings
     )
-
-
-def _correct(tables: list[pd.DataFrame]) -> None:
-    """Fill in the q-values. Both directions are one family, so the error rate is the contrast's.
-
-    The weights owe nothing to the held-out cells, so they keep that rate (Genovese et al. 2006).
-    """
-    p_values, weights = (
-        np.concatenate([table[name].to_numpy(float) for table in tables])
-        for name in ("p_value", "weight")
-    )
-    weights = weights * len(weights) / max(weights.sum(), 1)
-    q_values = np.maximum(benjamini_hochberg(p_values / weights), p_values)
-    for table, rows in zip(
-        tables, (slice(len(tables[0])), slice(len(tables[0]), None)), strict=True
-    ):
-        table["weight"], table["q_value"] = weights[rows], q_values[rows]
-        table["significant"] = (q_values[rows] < SIGNIFICANT) & table["replication"].isin(ACCEPTED)
-
-
-@serial_blas
-def find_differences(
-    conditions: Sequence[Condition],
-    distances: Sequence[np.ndarray],
-    tested: pd.DataFrame,
-    settings: ComparisonSettings,
-    threads: int | None = None,
-) -> DicoloResult:
-    """The first condition's result, with the second's as its `reverse`.
-
-    `tested` is from `select_genes`, and `distances` are between its genes.
-    """
-    needs_evidence = settings.holdout or settings.prune
-    evidence = (
-        matched_evidence(conditions, tested.index, settings, threads) if needs_evidence else []
-    )
-    each = threads_each(threads, 2)
-    forward, reverse = in_threads(
-        lambda step: _direction(
-            conditions[::step], distances[::step], evidence[::step], tested, settings, each
-        ),
-        (1, -1),
-        threads,
-    )
-    forward.reverse, reverse.reverse = reverse, forward
-    if settings.holdout:
-        _correct([forward.modules, reverse.modules])
-        for condition, table in zip(conditions, (forward.modules, reverse.modules), strict=True):
-            log.info(
-                f"{condition.name}: {table['significant'].sum()} of {len(table)} modules are significant"
-            )
-    return forward

@@ -74,9 +74,9 @@ def read_h5ad(path: str | Path, *elements: str) -> Any:
         return anndata.AnnData(**{name: anndata.io.read_elem(file[name]) for name in wanted})
 
 
-def write_distances(distances: pd.DataFrame, path: str | Path) -> None:
-    """Write a square table of distances between genes, as the arrays `genes` and `distances`."""
-    np.savez(path, genes=distances.index.to_numpy(str), distances=distances.to_numpy())
+def write_distances(distances: pd.DataFrame, path: str | Path, **more: Any) -> None:
+    """Write a square table of distances between genes, as the arrays `genes`, `distances` and `more`."""
+    np.savez(path, genes=distances.index.to_numpy(str), distances=distances.to_numpy(), **more)
 
 
 def read_distances(path: str | Path) -> pd.DataFrame:

@@ -10,15 +10,16 @@ from localgenes.numerics.matrices import gene_sums, oriented, with_values
 from localgenes.numerics.slices import row_block
 from localgenes.numerics.threads import in_threads, serial_blas, spans
 
-_MAX_Z = 10
+MAX_Z = 10
 _CELLS_PER_BLOCK = 16_384
 
 
 class Components(NamedTuple):
-    """Cells' coordinates, and each component's standard deviation."""
+    """Cells' coordinates, each component's standard deviation, and its axis among the genes."""
 
     coordinates: np.ndarray
     deviations: np.ndarray
+    axes: np.ndarray
 
 
 @serial_blas
@@ -52,7 +53,7 @@ def principal_components(
     # The z-scores are a sparse matrix less `basis @ fit`.
     def sparse_part(rows: slice) -> tuple[sparse.csr_matrix, np.ndarray]:
         block = row_block(expression, rows)
-        cap = np.full(block.nnz, float(_MAX_Z))
+        cap = np.full(block.nnz, float(MAX_Z))
         for direction, coefficients in zip(basis[rows].T, fit, strict=True):
             cap += direction.repeat(np.diff(block.indptr)) * coefficients[block.indices]
         return with_values(block, np.minimum(block.data * scale[block.indices], cap)), basis[rows]
@@ -74,4 +75,4 @@ def principal_components(
     variances, axes = variances[::-1], oriented(axes[:, ::-1])
     coordinates = np.vstack(list(in_threads(lambda block: block[0] @ axes, blocks, threads)))
     coordinates -= basis @ (fit @ axes)
-    return Components(coordinates, np.sqrt(np.maximum(variances, 0)))
+    return Components(coordinates, np.sqrt(np.maximum(variances, 0)), axes)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from localgenes.design.model import FEWEST_CELLS
+from localgenes.design.recurrence import sole_donor
 from localgenes.markers.flags import technical_flags
 from localgenes.modules.find import named_few
 from localgenes.numerics.multiple_testing import SIGNIFICANT
@@ -13,7 +14,6 @@ from localgenes.programs.readings import Readings
 _GENES_IN_A_NAME = 3
 _PART_OF_ACTIVE_CELLS = 1 / 3  # that a type must have to name a program
 _FEWEST_CLEAR_CELLS = 2  # in a sample that has the program; one may be a doublet
-_FEWEST_PRIVATE_CELLS, _PRIVATE_PART = 10, 0.9
 
 
 def _cell_type(activity: np.ndarray, labels: pd.Series) -> str:
@@ -33,11 +33,7 @@ def _recurrence(clear: np.ndarray, samples: np.ndarray, donors: np.ndarray) -> d
     cells = pd.Series(clear, dtype=float)
     by_sample = cells.groupby([donors, samples], sort=False).sum()
     present, private_to = by_sample[by_sample >= min(_FEWEST_CLEAR_CELLS, by_sample.max())], ""
-    by_donor = cells.groupby(donors, sort=False).agg(["sum", "mean"])
-    top = by_donor["sum"].idxmax()
-    # By share as well as by number, or a donor of many cells would own every rare program.
-    has_nearly_all = (by_donor.loc[top] >= _PRIVATE_PART * by_donor.sum()).all()
-    if len(by_donor) > 1 and has_nearly_all and by_donor.loc[top, "sum"] >= _FEWEST_PRIVATE_CELLS:
+    if (top := sole_donor(clear, donors)) is not None:
         present = present[present.index.get_level_values(0) == top]
         private_to = present.index[0][1] if len(present) == 1 else top
     names = present.index.get_level_values(1)

@@ -15,11 +15,19 @@ OPTIONAL_METHODS = ("locat", "memento")  # each has its own environment
 TrialName = Literal[
     "decoys",
     "markers",
+    "noise",
     "halves",
     "half_depth",
     "third_of_cells",
+    "tenth_of_cells",
+    "fractional",
+    "random_donors",
     "blind",
+    "blind_500",
     "replicates",
+    "seeds",
+    "near_pairs",
+    "ablation",
     "relabelings",
     "halved_type",
     "program_agreement",
@@ -64,9 +72,11 @@ class Dataset(Source):
     labels: str | None = None
     """The column of cell types, which the fold-change gold standard needs."""
     samples: str | None = None
-    """The column of samples, which the trials of programs need."""
+    """The column of samples, which the trials of programs and of donors need."""
     donors: str | None = None
     """The column of donors, if a donor has several samples."""
+    conditions: str | None = None
+    """The column of two conditions, which the trial `seeds` needs."""
     species: Literal["human", "mouse"] | None = None
     """`human` or `mouse`. With `tissues`, it picks the known markers from each database."""
     tissues: Names = []
@@ -217,8 +227,7 @@ class BenchmarkSettings(Settings):
     comparisons: dict[Name, Comparison] = {}
     """For the figures that show several data sets, by name."""
     calibration: dict[TrialName, Trial] = {}
-    """Trials, by kind: `decoys`, `markers`, `halves`, `half_depth`, `third_of_cells`, `blind` and
-    `replicates`."""
+    """Trials, by kind. `config/calibration.yaml` has them all."""
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

@@ -11,10 +11,8 @@ from localgenes.report.results import ChangeResults, DirectionResults, Results, 
 
 _MOST_DETAILS = 8
 _REPLICATION = {
-    "replicated": "It holds across {units} donors (p = {sample_p_value:.2g}; the least possible is "
-    "{least_sample_p_value:.2g}), and is clear in {supporting_units} of them taken alone.",
-    "consistent": "It is consistent across {units} donors, but so few cannot give a p below "
-    "{least_sample_p_value:.2g}.",
+    "replicated": "It holds across donors (q = {sample_q_value:.2g}), and {supporting_units} of "
+    "{units} show it.",
     "no replicates": "With no replicates, this holds for these cells, and may not for another donor.",
 }
 
@@ -62,7 +60,11 @@ def describe_direction(side: DirectionResults) -> Finding:
     else:
         text = f"Nothing significant: no module co-localizes more {where} ({len(modules)} tested)."
     if lone := int((modules["q_value"] < SIGNIFICANT).sum()) - len(found):
-        text += f" In the pooled cells {counted(lone, 'module')} differed, but not across donors."
+        text += f" In the pooled cells {counted(lone, 'module')} differed, but "
+        few = (modules["replication"] == "too few cells").any()
+        text += "the donors have too few cells to be compared." if few else "not across donors."
+    if private := int((modules["replication"] == "one donor").sum()):
+        text += f" One donor alone has {private} of the modules."
     return Finding(
         text, [_describe_module(side, *row) for row in found.head(_MOST_DETAILS).iterrows()]
     )

@@ -134,28 +134,34 @@ class Methods:
 
     def _contrasts(self) -> list[str]:
         settings = self._config.dicolo
-        screen = (
-            f" and a shortlist screened from its {settings.screened_genes:,} most localized genes "
-            "and from a scan of neighbourhoods"
-        )
         places = f"up to {settings.metacells:,} metacells" if settings.metacells else "single cells"
+        near = " for near pairs of genes and estimated for the rest" * (
+            settings.exact_pairs == "near"
+        )
         sentences = [
             f"Conditions were compared by DiCoLo {self._cite('dicolo')} on each one's "
-            f"{settings.variable_genes} most "
-            f"variable genes{screen if settings.screened_genes else ''}, with exact optimal "
-            f"transport between {places} "
-            f"on a {settings.neighbors}-neighbour graph."
+            f"{settings.variable_genes} most variable genes, with optimal transport between {places} "
+            f"on a {settings.neighbors}-neighbour graph, solved exactly{near}."
         ]
+        if settings.screened_genes or settings.holdout:
+            among = (
+                f"{settings.screened_genes:,} most localized"
+                if settings.screened_genes
+                else "variable"
+            )
+            sentences.append(
+                f"Modules were sought by a scan of neighbourhoods for each condition's {among} genes, "
+                "within samples and at matched depth, and their genes were compared too."
+            )
         if settings.prune:
             sentences.append(
                 "Genes that followed their module about as well in the other condition were removed from it."
             )
         if settings.holdout:
             sentences.append(
-                f"Modules were tested on a held-out {settings.holdout:.0%} of each sample's cells "
-                "at matched depth, "
-                "with weighted Benjamini-Hochberg correction over both directions, and across donors by a "
-                "permutation test where there were replicates."
+                f"Modules were tested by cross-fitting over up to {round(1 / settings.holdout)} folds of "
+                "donors, or of cells where there were no replicates, and across donors by a linear model, "
+                "with weighted Benjamini-Hochberg correction over both directions."
             )
         return sentences
 

@@ -15,7 +15,7 @@ from localgenes.report.configured import Configured, Pair
 _LEADING_GENES = 8
 _MODULE_COLUMNS = (
     "n_genes significant q_value effect active_share active_share_other confined replication donors "
-    "sample_p_value flags importance top_genes best_gene_set"
+    "sample_q_value private_to flags importance top_genes best_gene_set"
 )
 
 

@@ -1,4 +1,4 @@
-"""Approximate transport distances, for screening thousands of genes in seconds.
+"""Approximate transport distances, for the pairs of genes that are not solved.
 
 Several discrepancies between two genes take only matrix products. A regression of the
 exact distance on them is fitted to a sample of pairs, and judged on another.

@@ -70,15 +70,25 @@ class Transport:
         self._workspaces = threading.local()
         self.genes = self.mass.shape[0]
 
-    def all_pairs(self, shard: int = 0, shards: int = 1) -> np.ndarray:
-        """One of `shards` equally costly parts of all the pairs, as (pairs, 2)."""
+    def pairs(self, wanted: np.ndarray, shard: int = 0, shards: int = 1) -> np.ndarray:
+        """One of `shards` equally costly parts of the pairs that are `wanted`, as (pairs, 2)."""
         widest_first = np.argsort(self._sizes, kind="stable")[::-1].astype(np.int32)
-        parts = [
-            np.column_stack(np.broadcast_arrays(widest_first[k], widest_first[k + 1 :]))
-            for k in range(self.genes)
-            if shard in (k % (2 * shards), 2 * shards - 1 - k % (2 * shards))
-        ]
-        return np.vstack([np.empty((0, 2), np.int32), *parts])
+        parts = [np.empty((0, 2), np.int32)]
+        for k, wide in enumerate(widest_first):
+            if shard in (k % (2 * shards), 2 * shards - 1 - k % (2 * shards)):
+                narrower = widest_first[k + 1 :]
+                parts.append(
+                    np.column_stack(np.broadcast_arrays(wide, narrower[wanted[wide, narrower]]))
+                )
+        return np.vstack(parts)
+
+    def solve(
+        self, wanted: np.ndarray, threads: int | None, shard: int = 0, shards: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Those `pairs` and their exact costs, after logging how long they will take."""
+        pairs = self.pairs(wanted, shard, shards)
+        self.log_workload(pairs, threads)
+        return pairs, self.distances(pairs, threads)
 
     def log_workload(self, pairs: np.ndarray, threads: int | None) -> None:
         """Log the number of pairs, and their time as estimated by solving a sample of them."""
@@ -137,12 +147,12 @@ class Transport:
         )
 
 
-def distance_matrix(genes: int, pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """The symmetric matrix of the costs of all pairs, with a zero diagonal."""
-    matrix = np.full((genes, genes), np.nan)
+def distance_matrix(wanted: np.ndarray, pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The symmetric matrix of the costs of the `wanted` pairs, with a zero diagonal and NaN elsewhere."""
+    matrix = np.full(wanted.shape, np.nan)
     np.fill_diagonal(matrix, 0)
     matrix[pairs[:, 0], pairs[:, 1]] = matrix[pairs[:, 1], pairs[:, 0]] = costs
-    if missing := np.count_nonzero(np.isnan(matrix)):
+    if missing := np.count_nonzero(np.isnan(matrix) & wanted):
         raise ValueError(f"{missing // 2:,} pairs of genes have no distance")
     return matrix
 
@@ -164,6 +174,5 @@ def transport_distances(expression: Any, cost: Any, *, threads: int | None = Non
     Genes by genes, with a zero diagonal, each within a relative 1e-5 of the optimum.
     """
     transport = Transport(expression, cost)
-    pairs = transport.all_pairs()
-    transport.log_workload(pairs, threads)
-    return distance_matrix(transport.genes, pairs, transport.distances(pairs, threads))
+    everything = np.ones((transport.genes, transport.genes), bool)
+    return distance_matrix(everything, *transport.solve(everything, threads))

@@ -3,10 +3,9 @@
 import pandas as pd
 
 from localgenes.benchmark.differential import Pair, Ranker, dicolo_ranker
-from localgenes.settings import DicoloSettings
 
 LABEL = "DiCoLo, as published"
 
 
 def rank(pair: Pair, told: pd.Index) -> Ranker:
-    return dicolo_ranker(pair, told, DicoloSettings.of({"procedure": "paper"}))
+    return dicolo_ranker(pair, told, "paper", "loading")

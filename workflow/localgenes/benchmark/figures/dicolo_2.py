@@ -20,7 +20,7 @@ from localgenes.differential.paper.operators import (
     gene_operator,
     normalized_kernel,
 )
-from localgenes.differential.pipeline import dicolo
+from localgenes.differential.stages import dicolo
 from localgenes.graph.layout import cell_layout
 from localgenes.numerics.knee import knee_index
 from localgenes.plotting.style import (

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from localgenes.benchmark.figures._parts import cell_map, joined, maps, parts_of, stacked, terms
 from localgenes.benchmark.figures._sources import Modules, Sources
-from localgenes.differential.pipeline import dicolo
+from localgenes.differential.stages import dicolo
 from localgenes.graph.layout import cell_layout
 from localgenes.modules.activity import gene_sets_of
 from localgenes.plotting.style import (

@@ -23,9 +23,10 @@ def group_selected(distances: np.ndarray, settings: OperatorSettings) -> list[np
 
 
 def importance(components: Components, genes: pd.Index) -> float:
-    """The mean, over the genes, of their first component's share of the kept eigenvalues."""
+    """The mean, over the genes, of their first component's share of the kept eigenvalues, or 0."""
     kept = components.spectrum.loc[components.spectrum["kept"], "eigenvalue"]
-    return float((kept / kept.sum())[components.genes.loc[genes, "component"].astype(int)].mean())
+    first = components.genes["component"].reindex(genes)
+    return float((kept / kept.sum()).reindex(first.fillna(0).astype(int), fill_value=0).mean())
 
 
 def selected_modules(

@@ -1,0 +1,1 @@
+"""Testing candidate modules on cells that played no part in finding them."""
