@@ -198,7 +198,9 @@ def test_results_do_not_depend_on_threads_or_on_the_conditions_order(planted_pai
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
     (number,) = planted_modules(one, planted.genes).query("significant").index
     shares = one.support[one.support["module"] == number].set_index("condition")["active_share"]
-    assert shares["a"] > 0.05 > shares["b"]
+    on = one.on.loc["a", number].to_numpy() > 0.5
+    assert shares["a"] == on.mean() > shares["b"] == 0
+    assert planted.cells[on].all()
     activity = one.activity.loc["a", number].to_numpy()
     assert (activity.min(), activity.max()) == (0, 1)
     assert auroc(activity, planted.cells) > 0.95
