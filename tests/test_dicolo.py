@@ -16,7 +16,8 @@ from localgenes.benchmark.power_trials import planted_modules
 from localgenes.benchmark.simulation import plant_module, random_halves
 from localgenes.benchmark.trial import Run
 from localgenes.differential.condition import Condition, counted
-from localgenes.differential.stages import discover_without, fold_table
+from localgenes.differential.discovery.search import cells_for_discovery, discover
+from localgenes.differential.stages import fold_table
 from localgenes.project.benchmark import Dataset
 from localgenes.settings import SearchSettings
 
@@ -57,9 +58,8 @@ def test_discovery_is_the_same_to_the_bit_whatever_the_held_out_cells_hold(by_do
         conditions = [Condition(lg.preprocess(raw), n) for raw, n in zip(raws, "ab", strict=True)]
         folds = fold_table(conditions, 0.25, 0)["fold"].to_numpy()
         held = np.split(folds == fold, [raws[0].n_obs])
-        found = discover_without(
-            held, counted(conditions, "X_pca")[1], np.array([], int), SearchSettings()
-        )
+        cells = cells_for_discovery(counted(conditions, "X_pca")[1], held)
+        found = discover(cells, np.array([], int), SearchSettings(), threads=1)
         assert found.candidates[0]
         parts = [part for own in found.candidates for one in own for part in one]
         return held, [*parts, *(side.points for side in found.sides)]

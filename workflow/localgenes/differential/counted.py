@@ -23,6 +23,11 @@ class Counted(NamedTuple):
     samples: np.ndarray
     space: np.ndarray | None = None
 
+    def evenly(self, most: int, among: np.ndarray) -> Self:
+        """A copy of the cells that `among` marks; of more than `most`, evenly spaced ones."""
+        cells = np.flatnonzero(among)
+        return self.take(cells[np.linspace(0, len(cells) - 1, min(len(cells), most)).astype(int)])
+
     def take(self, cells: np.ndarray) -> Self:
         """A copy of some cells, which shares nothing with the rest."""
         return type(self)(*(None if part is None else part[cells] for part in self))  # type: ignore[arg-type]

@@ -9,7 +9,11 @@ from localgenes.differential.activity import chance_of_on, whereabouts
 from localgenes.differential.condition import Condition, counted
 from localgenes.differential.discovery import constants
 from localgenes.differential.discovery.scan import Scan, Seed
-from localgenes.differential.discovery.search import discovery_cells, gene_gains
+from localgenes.differential.discovery.search import (
+    cells_for_discovery,
+    discovery_cells,
+    gene_gains,
+)
 from localgenes.numerics.matrices import gene_sums
 from localgenes.settings import ComparisonSettings
 
@@ -34,7 +38,9 @@ def _pruned(
 ) -> list[pd.Index]:
     """Pruning looks within samples, where it would find nothing of a module that is all of one donor's."""
     names, cells = counted(conditions, settings.embedding)
-    scan = Scan(discovery_cells(cells, threads), names.get_indexer(tested), len(tested))
+    scan = Scan(
+        discovery_cells(cells_for_discovery(cells), threads), names.get_indexer(tested), len(tested)
+    )
     on = chance_of_on(conditions, dict(enumerate(groups)), seed, threads)
     pruned = []
     for genes, donor in zip(groups, whereabouts(on, conditions[0])["private_to"], strict=True):

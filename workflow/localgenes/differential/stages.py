@@ -13,7 +13,7 @@ from localgenes.differential.condition import Condition, counted
 from localgenes.differential.confirmation.crossfit import Confirmation, confirm_on_fold
 from localgenes.differential.confirmation.tables import KEYS, tabulated
 from localgenes.differential.counted import Counted
-from localgenes.differential.discovery.search import Discovery, discover
+from localgenes.differential.discovery.search import cells_for_discovery, discover
 from localgenes.differential.folds import split_cells
 from localgenes.differential.operator_modules import compared_genes, further_modules
 from localgenes.differential.paper.components import compare_conditions
@@ -21,30 +21,20 @@ from localgenes.differential.paper.modules import selected_modules
 from localgenes.differential.result import DicoloResult, Search, tabulate
 from localgenes.differential.selection import included_genes, select_genes
 from localgenes.errors import concerning
-from localgenes.numerics.threads import in_threads, serial_blas, threads_each
+from localgenes.numerics.threads import in_threads, serial_blas, thread_count, threads_each
 from localgenes.settings import ComparisonSettings, DicoloSettings, SearchSettings, takes
 from localgenes.transport.cost import cell_cost
 from localgenes.transport.pairs import Transport
 from localgenes.transport.plan import TransportPlan
 
 log = logging.getLogger(__name__)
+_FOLDS_AT_ONCE = 4  # each holds several copies of its cells' counts
 
 
 def fold_table(conditions: Sequence[Condition], holdout: float, seed: int) -> pd.DataFrame:
     """Each cell's `fold`, from 1, or 0 if none is held out. The first condition's cells come first."""
     folds = np.concatenate(split_cells(conditions, holdout, seed)) + 1 if holdout else 0
     return pd.DataFrame({"fold": folds}, cell_index(conditions))
-
-
-def discover_without(
-    held: Sequence[np.ndarray],
-    cells: Sequence[Counted],
-    included: np.ndarray,
-    settings: SearchSettings,
-) -> Discovery:
-    """Discovery on a copy of the cells that are not `held` out."""
-    others = [own.take(~mask) for own, mask in zip(cells, held, strict=True)]
-    return discover(others, included, settings, threads=1)
 
 
 def _confirm(
@@ -59,8 +49,11 @@ def _confirm(
     sizes, count = [len(own.depth) for own in cells], int(folds.max())
     masks = [np.split(folds == fold, sizes[:1]) for fold in range(1, count + 1)]
 
+    at_once = min(thread_count(threads), _FOLDS_AT_ONCE)
+    each = threads_each(threads, at_once)
+
     def on_fold(fold: int) -> list[Any]:
-        discovery = discover_without(masks[fold], cells, included, settings)
+        discovery = discover(cells_for_discovery(cells, masks[fold]), included, settings, each)
         held = [own.take(mask) for own, mask in zip(cells, masks[fold], strict=True)]
         return confirm_on_fold(modules, discovery, held, [seed, fold])
 
@@ -68,7 +61,7 @@ def _confirm(
         [Confirmation.of(sizes[::step], count) for _ in own]
         for own, step in zip(modules, (1, -1), strict=True)
     ]
-    for held, judged in zip(masks, in_threads(on_fold, range(count), threads), strict=True):
+    for held, judged in zip(masks, in_threads(on_fold, range(count), at_once), strict=True):
         for side, module, evidence, share in judged:
             confirmations[side][module].add([held[side], held[1 - side]], evidence, share)
     return confirmations
@@ -90,7 +83,7 @@ def search_modules(
     if settings.holdout or settings.screened_genes:
         names, cells = counted(conditions, settings.embedding)
         told = np.sort(names.get_indexer(included))
-        candidates = discover(cells, told, settings, threads).candidates
+        candidates = discover(cells_for_discovery(cells), told, settings, threads).candidates
         modules = [[one.genes for one in own] for own in candidates]
         for side, own in enumerate(modules):
             members += [(side, k, gene) for k, genes in enumerate(own) for gene in names[genes]]

@@ -54,11 +54,10 @@ class DiscoveryCells:
     def __init__(self, cells: Counted, other_depth: np.ndarray) -> None:
         self.size, self.samples = len(cells.depth), cells.samples
         kept = kept_shares(cells.depth, other_depth)
-        self.depth = cells.depth * kept
         detected = detection_chances(cells.counts, kept)
         self.by_gene = detected.T.tocsr()
         self.totals = gene_sums(detected).values.astype(np.float32)
-        self.chance = Chance.fit(detected, self.depth, cells.samples)
+        self.chance = Chance.fit(detected, cells.depth * kept, cells.samples)
         self._strata = membership(self.chance.stratum).astype(np.float32)
         self.map = CellMap(cells)
         self._mapped = cells.counts[:, self.map.genes], cells.depth

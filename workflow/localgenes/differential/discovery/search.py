@@ -65,7 +65,7 @@ def _candidate(gain: np.ndarray, on: np.ndarray, eligible: np.ndarray, min_size:
     bar = constants.PART_OF_LEADERS * max(gain[order[:min_size]].min(), 0)
     passes = (gain[order] > constants.CHANCE_Z) | (np.arange(len(order)) < constants.FEWEST_GENES)
     clear = order[passes & (gain[order] > bar)]
-    genes = clear[: constants.MOST_GENES]
+    genes = clear[: max(constants.MOST_GENES, min_size)]
     return Candidate(genes, clear, on, float(np.maximum(gain[genes] - constants.LEAST_Z, 0).sum()))
 
 
@@ -79,15 +79,15 @@ def _distinct(candidates: Sequence[Candidate], min_size: int) -> list[Candidate]
     return kept
 
 
+def cells_for_discovery(cells: Sequence[Counted], held: Sequence[np.ndarray] = ()) -> list[Counted]:
+    """A copy of each condition's cells, without those that are `held` out."""
+    held = held or [np.zeros(len(own.depth), bool) for own in cells]
+    return [own.evenly(constants.MOST_CELLS, ~mask) for own, mask in zip(cells, held, strict=True)]
+
+
 def discovery_cells(cells: Sequence[Counted], threads: int | None) -> list[DiscoveryCells]:
-    """Both conditions at a common depth. Of very many cells, evenly spaced ones."""
-
-    def side(own: int) -> DiscoveryCells:
-        size = len(cells[own].depth)
-        evenly = np.linspace(0, size - 1, min(size, constants.MOST_CELLS)).astype(int)
-        return DiscoveryCells(cells[own].take(evenly), cells[1 - own].depth)
-
-    return list(in_threads(side, (0, 1), threads))
+    """Both conditions at a common depth."""
+    return list(in_threads(lambda k: DiscoveryCells(cells[k], cells[1 - k].depth), (0, 1), threads))
 
 
 def discover(
