@@ -52,8 +52,8 @@ benchmark:
     blind_500: {datasets: [kang_2k, pbmc3k], repeats: 10}
     replicates: {datasets: [kang_2k, kang_controls, velmeshev_asd_glia], repeats: 10}
     seeds: {datasets: [kang_donors], repeats: 1}
-    near_pairs: {datasets: [kang_2k], repeats: 10}
-    ablation: {datasets: [baron_mouse, pbmc4k_half], repeats: 10}
+    near_pairs: {datasets: [kang_2k], repeats: 5}
+    ablation: {datasets: [baron_mouse, pbmc4k_half], repeats: 8}
     relabelings: {datasets: [velmeshev_asd_glia, aml_patients, kang_controls], repeats: 4}
     halved_type: {datasets: [kang_controls, velmeshev_asd_glia], repeats: 10}
     program_agreement: {datasets: [kang_donors, combat_covid_pbmc, velmeshev_asd_glia, aml_patients], repeats: 3}

@@ -16,7 +16,7 @@ rule select_genes:
         ENVIRONMENT
     threads: PER_CONTRAST
     resources:
-        **resources_for("contrast"),
+        **resources_for("search"),
     params:
         conditions=lambda w: list(PROJECT.comparison(w.contrast).conditions),
         include=lambda w: CONFIG.contrasts[PROJECT.comparison(w.contrast).contrast].include,

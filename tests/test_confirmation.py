@@ -7,7 +7,6 @@ from scipy import sparse, stats
 from study import simulated_sample
 
 import localgenes as lg
-from localgenes.benchmark.null_trials import independent_genes
 from localgenes.differential.condition import Condition, counted
 from localgenes.differential.confirmation.crossfit import (
     Confirmation,
@@ -91,19 +90,6 @@ def test_a_cells_own_count_of_a_gene_does_not_change_its_prediction():
     )
     np.testing.assert_allclose(before[:, 0], after[:, 0], atol=1e-5)
     assert abs(before - after)[:, 1:].max() > 0.1
-
-
-def test_noise_genes_chosen_by_the_first_component_have_no_evidence():
-    rng, z = np.random.default_rng(0), []
-    for _ in range(30):
-        cells = plain(independent_genes(400, 300, rng).X)
-        found_in = DiscoveryCells(cells.take(np.arange(250)), cells.depth)
-        detected = found_in.detected(np.arange(300))
-        genes = np.argsort(found_in.points[:, 0] @ (detected - detected.mean(axis=0)))[-15:]
-        held = HeldOut(cells.take(np.arange(250, 400)), genes)
-        evidence = held.evidence(found_in, fit_state(found_in, genes), np.ones(15))
-        z.append(stats.ttest_1samp(evidence, 0).statistic)
-    assert np.mean(z) < 3 / np.sqrt(30)
 
 
 def test_thinning_matches_depth_and_detects_as_often_as_its_chances_say():

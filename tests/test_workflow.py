@@ -129,7 +129,7 @@ def test_dicolo_rules_give_the_numbers_of_the_api(project, samples, own, other):
     assert list(modules["q_value"]) == list(result.modules["q_value"])
     assert list(modules["replication"]) == list(result.modules["replication"])
     folds = read_table(project / "my results/dicolo/a vs b/folds.tsv")
-    assert list(folds.loc[own, "fold"]) == list(result.folds.loc[own, "fold"])
+    assert list(folds.loc[own, "fold"]) == list(result.folds["fold"][: first.n_obs])
 
 
 def test_a_small_sample_is_named_and_left_out(project):

@@ -21,6 +21,7 @@ NEEDS = {
     "cells": Need(1000, 200, 10, 3),
     "genes": Need(1500, 1400, 10, 6),
     "contrast": Need(2000, 2500, 15, 5),
+    "search": Need(3000, 4000, 15, 5),
     "transport": Need(1000, 8000, 90, 3000),
     "trial": Need(4000, 40_000, 60, 3000),
     "small": Need(1500, 1500, 10, 1),
