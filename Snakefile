@@ -25,6 +25,7 @@ include: "rules/calibration.smk"
 include: "rules/benchmark_common.smk"
 include: "rules/benchmark.smk"
 include: "rules/paper_figures.smk"
+include: "rules/reruns.smk"
 
 
 # Analyse every sample and every contrast. A config of nothing but data sets is benchmarked.

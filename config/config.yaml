@@ -11,6 +11,3 @@ contrasts:
 enrichment:
   gene_sets:
     demo: resources/blood_programs.gmt
-
-# The demo's 765 genes hold only three of the cycle's, so its phases show the output and no more.
-cell_cycle: true

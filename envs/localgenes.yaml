@@ -3,6 +3,7 @@ channels:
 dependencies:
   - python =3.12
   - anndata =0.13.4
+  - backports.zstd =1.8.0
   - h5py =3.16.0
   - jinja2 =3.1.6
   - matplotlib-base =3.11.2
@@ -20,6 +21,7 @@ dependencies:
   - tenacity =9.2.1
   - threadpoolctl =3.7.0
   - tqdm =4.70.1
+  - zarr =3.4.1
   - pip
   - pip:
       - gseapy==1.3.1

@@ -7,7 +7,7 @@ rule gather_modules:
     """List the signatures and all samples' modules in one table."""
     input:
         modules=of_analysed_samples(f"{LMD}/modules.tsv"),
-        signatures=list(CONFIG.signatures.values()),
+        signatures=as_written(CONFIG.signatures.values()),
     output:
         catalogue=f"{ACROSS}/catalogue.tsv",
     log:
@@ -18,6 +18,7 @@ rule gather_modules:
         ENVIRONMENT
     params:
         signatures=list(CONFIG.signatures),
+        content=content_of(CONFIG.signatures.values()),
         code=code("gather_modules"),
     script:
         "../scripts/gather_modules.py"

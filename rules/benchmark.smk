@@ -53,6 +53,7 @@ rule prepare_dataset:
     input:
         files=lambda w: BENCHMARK.datasets[w.dataset].files(),
         databases=lambda w: BENCHMARK.databases_of(w.dataset).values(),
+        marker=RECORD.marker,
     output:
         adata=f"{DATASET}/prepared.h5ad",
     log:
@@ -65,6 +66,7 @@ rule prepare_dataset:
         dataset=lambda w: BENCHMARK.datasets[w.dataset].model_dump(exclude={"published"}),
         subset=lambda w: PROJECT.subset(BENCHMARK.datasets[w.dataset].subset),
         databases=lambda w: BENCHMARK.databases_of(w.dataset),
+        content=dataset_content,
         code=code("prepare_dataset"),
     script:
         "../scripts/prepare_dataset.py"
@@ -143,6 +145,7 @@ rule prepare_scenario:
     """Cut a scenario's two conditions to the same genes and number of cells."""
     input:
         files=lambda w: [path for dataset in datasets_of(w.scenario) for path in dataset.files()],
+        marker=RECORD.marker,
     output:
         conditions=[f"{SCENARIO}/first.h5ad", f"{SCENARIO}/second.h5ad"],
     log:
@@ -158,6 +161,7 @@ rule prepare_scenario:
         ],
         cells=lambda w: BENCHMARK.differential.scenarios[w.scenario].cells,
         seed=CONFIG.seed,
+        content=lambda w: [content_of(dataset.files()) for dataset in datasets_of(w.scenario)],
         code=code("prepare_scenario"),
     script:
         "../scripts/prepare_scenario.py"

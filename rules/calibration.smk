@@ -8,6 +8,7 @@ rule run_trial:
         files=lambda w: CONFIG.benchmark.datasets[w.dataset].files(),
         databases=lambda w: list(CONFIG.benchmark.databases_of(w.dataset).values())
         * (w.trial == "markers"),
+        marker=RECORD.marker,
     output:
         measures=f"{TRIAL}/{{repeat}}.tsv",
     log:
@@ -22,7 +23,13 @@ rule run_trial:
         dataset=lambda w: CONFIG.benchmark.datasets[w.dataset].model_dump(),
         subset=lambda w: PROJECT.subset(CONFIG.benchmark.datasets[w.dataset].subset),
         databases=lambda w: CONFIG.benchmark.databases_of(w.dataset),
+        content=dataset_content,
         dicolo=DICOLO_SETTINGS,
+        settings={
+            name: getattr(CONFIG, name).model_dump(exclude_unset=True)
+            for name in ("preprocess", "graph", "lmd")
+        }
+        | {"programs": PROJECT.program_settings()},
         seed=CONFIG.seed,
         code=code("run_trial"),
     script:

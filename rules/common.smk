@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -10,7 +11,10 @@ sys.path.insert(0, str(ROOT / "workflow"))
 from localgenes import settings as stages
 from localgenes.errors import InputError
 from localgenes.project.sources import DOWNLOADS
-from localgenes.project.digest import code_digest
+from localgenes.digest import code_digest
+from localgenes.project.config_files import with_lost_sections
+from localgenes.project.contents import checksums
+from localgenes.project.record import Record
 from localgenes.project.plan import load_project
 from localgenes.project.resources import resources_for
 
@@ -18,13 +22,24 @@ DEMO_FILES = {
     name: f"resources/demo/{name}.h5ad" for name in ("blood", "half_simulated", "half_untouched")
 }
 
+CONFIG_FILES = [
+    os.path.relpath(path) for path in workflow.overwrite_configfiles or workflow.configfiles
+]
+
 try:
-    PROJECT = load_project(config, made_by_rules=DEMO_FILES.values())
+    PROJECT = load_project(
+        with_lost_sections(config, CONFIG_FILES), made_by_rules=DEMO_FILES.values()
+    )
 except InputError as error:
     sys.exit(f"localgenes cannot start:\n{error}")
 
 CONFIG = PROJECT.config
-RESULTS = str(Path(CONFIG.results))
+RESULTS = CONFIG.results_folder()
+MADE_BY_RULES = {*DEMO_FILES.values(), *CONFIG.benchmark.downloads()}
+CONTENTS = checksums(path for path in PROJECT.input_files() if path not in MADE_BY_RULES)
+RECORD = Record(
+    PROJECT, CONTENTS, code_digest(*ROOT.glob("scripts/*.py"), *ROOT.glob("rules/*")), CONFIG_FILES
+)
 MAX_THREADS = 32
 ENVIRONMENT = str(ROOT / "envs/localgenes.yaml")
 CAPTIONS = ROOT / "workflow/report/captions"
@@ -40,7 +55,7 @@ ACROSS = f"{RESULTS}/across"
 PROJECTION = f"{ACROSS}/samples/{{sample}}"
 TRIAL = f"{RESULTS}/calibration/{{trial}}/{{dataset}}"
 GENE_SETS = CONFIG.enrichment.files()
-DICOLO_SETTINGS = CONFIG.dicolo.model_dump(exclude_defaults=True)
+DICOLO_SETTINGS = CONFIG.dicolo.model_dump(exclude_unset=True)
 COMPARISONS = sum(len(contrast.conditions[:-1]) for contrast in CONFIG.contrasts.values())
 
 
@@ -71,6 +86,21 @@ wildcard_constraints:
 def code(script):
     """A param that changes with the package code that `script` runs."""
     return code_digest(ROOT / "scripts" / f"{script}.py")
+
+
+def content_of(paths):
+    """A param that changes with what users' files hold, whatever their dates."""
+    return [CONTENTS.get(path) for path in paths]
+
+
+def dataset_content(wildcards):
+    name, benchmark = wildcards.dataset, CONFIG.benchmark
+    return content_of([*benchmark.datasets[name].files(), *benchmark.databases_of(name).values()])
+
+
+def as_written(paths):
+    """Users' paths as an input. Outside a function, braces in them would be wildcards."""
+    return lambda wildcards: list(paths)
 
 
 def log_of(folder, rule):
@@ -116,11 +146,11 @@ PER_CONDITION = cores_among(2 * COMPARISONS)
 PER_STUDY = cores_among(1)
 
 
-def analysed_samples():
-    """The samples that are large enough. Asking for them makes the checks run before all else."""
+def analysed_samples(column="analysed"):
+    """The samples that can be analysed alone. Asking for them makes the checks run before all else."""
     with checkpoints.check_inputs.get().output.samples.open() as file:
         rows = csv.DictReader(file, delimiter="\t")
-        return [row["sample"] for row in rows if row["analysed"] == "True"]
+        return [row["sample"] for row in rows if row[column] == "True"]
 
 
 def directions():
@@ -152,7 +182,18 @@ def of_analysed_samples(pattern):
 
 
 def cell_cycle_input(wildcards):
-    return {"cycle": f"{SAMPLE}/cell_cycle.tsv".format(**wildcards)} if CONFIG.cell_cycle else {}
+    has_cycle = CONFIG.cell_cycle and wildcards.sample in analysed_samples("cell_cycle")
+    return {"cycle": f"{SAMPLE}/cell_cycle.tsv".format(**wildcards)} if has_cycle else {}
+
+
+def counts_of_conditions(is_own):
+    """The samples' files of a comparison's own condition, or of the other one."""
+    return lambda wildcards: [
+        f"{SAMPLE}/counts.h5ad".format(sample=sample)
+        for condition in PROJECT.comparison(wildcards.contrast).conditions
+        if (condition == wildcards.condition) == is_own
+        for sample in PROJECT.cells_for(wildcards.contrast, condition)["donors"]
+    ]
 
 
 def of_both_conditions(pattern):
@@ -168,8 +209,6 @@ def analysis_outputs(wildcards):
     per_direction = [rules.compare_conditions, rules.plot_components, rules.plot_differences]
     per_study = [rules.find_programs, rules.measure_programs, rules.plot_programs]
     contrasts = [{"contrast": name} for name in CONFIG.contrasts]
-    if CONFIG.cell_cycle:
-        per_sample += [rules.plot_cell_cycle]
     if GENE_SETS:
         per_sample += [rules.enrich_markers, rules.plot_marker_enrichment]
         per_direction += [rules.enrich_differences, rules.plot_difference_enrichment]
@@ -178,6 +217,7 @@ def analysis_outputs(wildcards):
     wanted = [
         ([rules.check_inputs], [{}]),
         ([rules.score_genes, rules.score_modules, *per_sample], samples),
+        ([rules.plot_cell_cycle], [{"sample": name} for name in analysed_samples("cell_cycle")]),
         ([rules.summarize_across, rules.plot_across], [{}] if samples else []),
         (per_direction, directions()),
         (per_study, [{}] if has_programs() else []),

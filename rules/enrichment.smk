@@ -21,7 +21,7 @@ rule enrich_markers:
     input:
         genes=f"{LMD}/genes.tsv",
         modules=f"{LMD}/modules.tsv",
-        gene_sets=list(GENE_SETS.values()),
+        gene_sets=as_written(GENE_SETS.values()),
     output:
         enrichment=f"{LMD}/enrichment.tsv",
     log:
@@ -34,6 +34,7 @@ rule enrich_markers:
         **resources_for("small"),
     params:
         collections=list(GENE_SETS),
+        content=content_of(GENE_SETS.values()),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
         code=code("enrich_modules"),
     script:
@@ -45,7 +46,7 @@ rule enrich_differences:
     input:
         genes=f"{CONDITION}/genes.tsv",
         modules=f"{CONDITION}/genes.tsv",
-        gene_sets=list(GENE_SETS.values()),
+        gene_sets=as_written(GENE_SETS.values()),
     output:
         enrichment=f"{CONDITION}/enrichment.tsv",
     log:
@@ -58,6 +59,7 @@ rule enrich_differences:
         **resources_for("small"),
     params:
         collections=list(GENE_SETS),
+        content=content_of(GENE_SETS.values()),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
         code=code("enrich_modules"),
     script:
@@ -69,7 +71,7 @@ rule enrich_programs:
     input:
         genes=f"{PROGRAMS}/markers.tsv",
         modules=f"{PROGRAMS}/genes.tsv",
-        gene_sets=list(GENE_SETS.values()),
+        gene_sets=as_written(GENE_SETS.values()),
     output:
         enrichment=f"{PROGRAMS}/enrichment.tsv",
     log:
@@ -82,6 +84,7 @@ rule enrich_programs:
         **resources_for("small"),
     params:
         collections=list(GENE_SETS),
+        content=content_of(GENE_SETS.values()),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
         code=code("enrich_modules"),
     script:

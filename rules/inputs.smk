@@ -1,3 +1,10 @@
+CHECKED_FILES = [
+    *sorted({path for sample in PROJECT.samples.values() for path in sample.files()}),
+    *CONFIG.signatures.values(),
+    *CONFIG.enrichment.gene_sets.values(),
+]
+
+
 localrules:
     make_demo_data,
     check_inputs,
@@ -20,8 +27,8 @@ rule make_demo_data:
 checkpoint check_inputs:
     """Read every file, and stop with all the problems before any other job starts."""
     input:
-        files=sorted({path for sample in PROJECT.samples.values() for path in sample.files()}),
-        gene_sets=[*CONFIG.signatures.values(), *CONFIG.enrichment.gene_sets.values()],
+        files=as_written(CHECKED_FILES),
+        marker=RECORD.marker,
     output:
         samples=f"{RESULTS}/checks/samples.tsv",
         contrasts=f"{RESULTS}/checks/contrasts.tsv",
@@ -34,6 +41,7 @@ checkpoint check_inputs:
         ENVIRONMENT
     params:
         project=lambda w: PROJECT.checked_part(),
+        content=content_of(CHECKED_FILES),
         code=code("check_inputs"),
     script:
         "../scripts/check_inputs.py"
@@ -43,6 +51,7 @@ rule read_shared_file:
     """Read a file that holds many samples."""
     input:
         files=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].files(),
+        marker=RECORD.marker,
     output:
         counts=SHARED_FILE,
     log:
@@ -55,6 +64,7 @@ rule read_shared_file:
         **resources_for("read"),
     params:
         source=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].source(),
+        content=lambda w: content_of(PROJECT.samples[PROJECT.sharing(w.source)[0]].files()),
         split=None,
         subset=None,
         code=code("read_sample"),
@@ -66,6 +76,7 @@ rule read_sample:
     """Read one sample's counts, and keep its subset of cells."""
     input:
         files=sample_input,
+        marker=RECORD.marker,
     output:
         counts=f"{SAMPLE}/counts.h5ad",
     log:
@@ -78,6 +89,7 @@ rule read_sample:
         **resources_for("read"),
     params:
         source=sample_source,
+        content=lambda w: content_of(PROJECT.samples[w.sample].files()),
         split=lambda w: PROJECT.samples[w.sample].split(),
         subset=lambda w: PROJECT.subset(PROJECT.samples[w.sample].subset),
         code=code("read_sample"),

@@ -27,6 +27,7 @@ for figure in PAPER_FIGURES:
             module=figure_module(figure),
             genes=figure_genes(figure),
             dicolo=DICOLO_SETTINGS if figure == "dicolo_4" else {},
+            content=content_of(GENE_SETS.values()),
             seed=CONFIG.seed,
             code=code("draw_figure"),
             figure=code_digest(METHODS / "figures" / f"{figure_module(figure)}.py"),

@@ -25,10 +25,8 @@ rule preprocess_sample:
 rule preprocess_condition:
     """Pool a condition's samples, keep the contrast's cells, and preprocess them together."""
     input:
-        counts=lambda w: expand(
-            f"{SAMPLE}/counts.h5ad",
-            sample=list(PROJECT.cells_for(w.contrast, w.condition)["donors"]),
-        ),
+        counts=counts_of_conditions(True),
+        compared_with=counts_of_conditions(False),
     output:
         adata=f"{CONDITION}/preprocessed.h5ad",
     log:

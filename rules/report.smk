@@ -21,7 +21,8 @@ rule write_report:
     resources:
         **resources_for("report"),
     params:
-        config=CONFIG.model_dump(exclude={"benchmark"}),
+        config=lambda w: CONFIG.model_dump(exclude={"benchmark", "overwrite"})
+        | {"results": RESULTS},
         code=code("write_report"),
     script:
         "../scripts/write_report.py"
@@ -30,7 +31,7 @@ rule write_report:
 rule prepare:
     """Fetch the gene sets and data sets, and load the package once in its environment."""
     input:
-        gene_sets=list(GENE_SETS.values()),
+        gene_sets=as_written(GENE_SETS.values()),
         data=list(CONFIG.benchmark.downloads()),
     log:
         log_of(RESULTS, "prepare"),

@@ -12,6 +12,8 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "workflow"))
 # Snakemake limits the threads of BLAS but not of Numba, which other packages' kernels use.
 os.environ.setdefault("NUMBA_NUM_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))
+if not os.access(sys.path[0], os.W_OK):  # as in a container; the jobs then share what they compile
+    os.environ.setdefault("NUMBA_CACHE_DIR", os.path.abspath(".snakemake/localgenes/kernels"))
 
 from localgenes.errors import InputError
 

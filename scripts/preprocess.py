@@ -1,20 +1,26 @@
 from job import Job, run
 
 from localgenes.io.rule_files import read_h5ad, write_h5ad
-from localgenes.preprocessing.cells import labels_of, pool, subset_cells
+from localgenes.preprocessing.cells import cells_of_sample, labels_of
 from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.pooling import in_one_spelling, pool
 
 
 def main(job: Job) -> None:
     cells = job.params.cells
     parts = [read_h5ad(path, "X", "obsm", "obsp") for path in job.input.counts]
+    # Both conditions of a comparison must spell a gene alike.
+    genes = {path: read_h5ad(path).var_names for path in job.input.get("compared_with", ())}
+    genes |= {path: raw.var_names for path, raw in zip(job.input.counts, parts, strict=True)}
+    genes = in_one_spelling(genes)
+    for path, raw in zip(job.input.counts, parts, strict=True):
+        raw.var_names = genes[path]
     for column, label in cells.get("labels", ()):
         parts = [raw[(labels_of(raw.obs, column) == label).to_numpy()].copy() for raw in parts]
     donors = cells.get("donors")
     raw = pool(dict(zip(donors, parts, strict=True)), donors) if donors else parts[0]
     del parts
-    if cells.get("subset"):
-        raw = subset_cells(raw, **cells["subset"])
+    raw = cells_of_sample(raw, None, cells.get("subset"))
     write_h5ad(
         preprocess(
             raw, copy=False, seed=job.params.seed, threads=job.threads, **job.params.settings

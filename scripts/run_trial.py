@@ -12,8 +12,9 @@ def main(job: Job) -> None:
     dataset, names = Dataset.of(job.params.dataset), dict(job.wildcards.items())
     raw = read_dataset(dataset, job.params.subset)
     seed = job.params.seed + int(names["repeat"])
+    own = job.params
     rows = TRIALS[names["trial"]](
-        Run(raw, seed, job.threads, job.params.dicolo, dataset, job.params.databases)
+        Run(raw, seed, job.threads, own.dicolo, dataset, own.databases, own.settings)
     )
     write_table(pd.DataFrame([names | row for row in rows]), job.output.measures, index=False)
 

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "read": "io.read",
-    "pool": "preprocessing.cells",
+    "pool": "preprocessing.pooling",
     "split": "preprocessing.cells",
     "subset_cells": "preprocessing.cells",
     "preprocess": "preprocessing.pipeline",

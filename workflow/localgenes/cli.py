@@ -5,10 +5,11 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 from localgenes import __version__
 from localgenes.errors import InputError
+from localgenes.project.config_files import read_config_files
+from localgenes.project.contents import STATE, digest_of, write_whole
 
 _INSTALLED = Path(__file__).parent / "_workflow"
 ROOT = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).resolve().parents[2]
@@ -111,18 +112,14 @@ def _rows(inputs: list[str]) -> list[dict[str, str]]:
     return [{"sample": name_of(Path(path)), "path": path} for path in inputs]
 
 
-def _write_if_changed(path: Path, text: str) -> None:
-    if not path.exists() or path.read_text(encoding="utf-8") != text:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-
-
 def _config_for(inputs: list[str], folder: Path) -> list[str]:
-    """A config for files that were named on the command line."""
+    """A config for files that were named on the command line, in a folder of its own."""
     from localgenes.project.templates import sheet_text
 
-    _write_if_changed(folder / _SHEET, sheet_text(_rows(inputs)))
-    _write_if_changed(folder / _CONFIG, f"samples: {json.dumps(str(folder / _SHEET))}\n")
+    sheet = sheet_text(_rows(inputs))
+    folder /= digest_of(sheet)
+    write_whole(folder / _SHEET, sheet)
+    write_whole(folder / _CONFIG, f"samples: {json.dumps(str(folder / _SHEET))}\n")
     return [str(folder / _CONFIG)]
 
 
@@ -132,27 +129,6 @@ def _default_config() -> list[str]:
             "there is nothing to analyse. Give a FILE or --configfile, or start with `localgenes init`."
         )
     return [str(_CONFIG)]
-
-
-def _load(configfiles: list[str]) -> dict[str, Any]:
-    import yaml
-    from snakemake.utils import update_config
-
-    from localgenes.io.text import read_text
-
-    config: dict[str, Any] = {}
-    for path in configfiles:
-        try:
-            values = yaml.safe_load(read_text(path))
-        except yaml.YAMLError as error:
-            cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-            raise InputError(
-                f"{path} is not valid YAML ({cause}). Indent with spaces, and quote odd values."
-            ) from error
-        if not isinstance(values, dict):
-            raise InputError(f"{path} holds no settings. Start from `localgenes init`.")
-        update_config(config, values)
-    return config
 
 
 def _init(options: argparse.Namespace) -> None:
@@ -176,8 +152,8 @@ def _init(options: argparse.Namespace) -> None:
         raise InputError(
             "--condition and --donor need --split-by. Otherwise, fill in the sheet yourself."
         )
-    _write_if_changed(_SHEET, sheet_text(rows))
-    _write_if_changed(_CONFIG, config_template())
+    write_whole(_SHEET, sheet_text(rows))
+    write_whole(_CONFIG, config_template())
     print(
         f"Wrote {_SHEET} with {len(rows)} sample(s), and {_CONFIG}. Edit them, then run `localgenes check`."
     )
@@ -190,9 +166,11 @@ def _check(options: argparse.Namespace) -> None:
     from localgenes.project.plan import survey_project
 
     with TemporaryDirectory() as folder:
-        config = _load(options.configfile or ([] if options.inputs else _default_config()))
+        config = read_config_files(
+            options.configfile or ([] if options.inputs else _default_config())
+        )
         if options.inputs:
-            config |= _load(_config_for(options.inputs, Path(folder)))
+            config |= read_config_files(_config_for(options.inputs, Path(folder)))
         project, problems = survey_project(config)
     findings = check_project(project.with_existing_files())
     print(findings.summary(), end="\n\n")
@@ -204,10 +182,10 @@ def _check(options: argparse.Namespace) -> None:
 def _snakemake(options: argparse.Namespace, passed_on: list[str]) -> None:
     targets = options.inputs if options.configfile else []
     if options.inputs and not options.configfile:
-        options.configfile = _config_for(options.inputs, Path("results/inputs"))
+        options.configfile = _config_for(options.inputs, STATE / "named")
     configfiles = options.configfile or _default_config()
     if not {"-d", "--directory"} & set(passed_on):
-        _load(configfiles)  # Snakemake's own message on broken YAML does not say where
+        read_config_files(configfiles)  # Snakemake's own message on broken YAML does not say where
     if options.command == "prepare":
         targets = ["prepare"]
     command = [

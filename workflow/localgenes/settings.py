@@ -16,6 +16,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[int, Field(ge=1)]
 
+_BOUNDS = {
+    "minimum": "at least",
+    "exclusiveMinimum": "above",
+    "maximum": "at most",
+    "exclusiveMaximum": "below",
+}
 MAX_LOCATIONS = 16_000  # the solver's tour has 2**16 places, four for each location
 MAX_PAIRWISE_GENES = 10_000
 
@@ -25,7 +31,7 @@ def _lower_case(value: Any) -> Any:
 
 
 def _path_as_text(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value
 
 
 def as_list(value: Any) -> Any:
@@ -39,6 +45,21 @@ def as_list(value: Any) -> Any:
 
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
+FilePath = Annotated[str, BeforeValidator(_path_as_text)]
+
+
+def allowed_numbers(schema: Mapping[str, Any]) -> str:
+    """A setting's range in words, from its JSON schema; empty if it has none."""
+    phrases, has_range = [], False
+    for option in schema.get("anyOf", [schema]):
+        bounds = [f"{words} {option[key]:,.10g}" for key, words in _BOUNDS.items() if key in option]
+        if bounds:
+            kind = "a whole number" if option["type"] == "integer" else "a number"
+            phrases.append(f"{kind} that is {' and '.join(bounds)}")
+            has_range = True
+        elif "const" in option:
+            phrases.append(str(option["const"]))
+    return ", or ".join(phrases) if has_range else ""
 
 
 class Settings(BaseModel):
@@ -67,11 +88,12 @@ class Settings(BaseModel):
     def _explain(cls, problem: Mapping[str, Any]) -> tuple[str, str]:
         """The setting's dotted name, without the labels of union members, and a sentence."""
         section, names = cls, []
-        keyed = False
+        keyed, schema = False, {}
         for part in map(str, problem["loc"]):
             if keyed:
                 keyed = False
             elif field := section.model_fields.get(part):
+                schema = section.model_json_schema()["properties"][part]
                 keyed = get_origin(field.annotation) is dict
                 section = section_of(field.annotation) or Settings
             elif problem["type"] != "extra_forbidden":
@@ -84,7 +106,8 @@ class Settings(BaseModel):
             return name, f"'{name}' is missing. Add it."
         if problem["type"] == "value_error":
             return name, (f"{name}: " if name else "") + str(problem["ctx"]["error"])
-        return name, f"'{name}' is {problem['input']!r}. {problem['msg']}."
+        remedy = f"It must be {allowed}" if (allowed := allowed_numbers(schema)) else problem["msg"]
+        return name, f"'{name}' is {problem['input']!r}. {remedy}."
 
     def part_for(self, stage: type["Settings"]) -> dict[str, Any]:
         """The values of the settings that `stage` has."""
@@ -121,10 +144,12 @@ class ReadSettings(Settings):
     layer: str | None = None
     """The matrix to read, such as `X`, `raw`, `spliced` or `SCT/counts`. By default, the counts."""
     part: str | None = None
-    """Which object of an R file, or which genome of Cell Ranger 2 output, if there are several."""
+    """Which object of an R file, modality of MuData, matrix of a folder, or genome of a mixed
+    reference to read, if there are several."""
     genes_in: Annotated[Literal["rows", "columns"] | None, BeforeValidator(_lower_case)] = None
-    """`rows` or `columns`: where a text table has its genes, if its names do not show it."""
-    metadata: Annotated[str | None, BeforeValidator(_path_as_text)] = None
+    """`rows` or `columns`: where a text table has its genes, if its names do not show it. With
+    either, no other file is taken to be transposed."""
+    metadata: FilePath | None = None
     """A text table with a row per cell, whose columns are added to the cells' metadata."""
 
 
@@ -141,6 +166,10 @@ class Subset(Settings):
     """A marker gene."""
     above: float = Field(default=0, ge=0)
     """Keep the cells whose log-normalized expression of `gene` is above this."""
+
+    def labels(self) -> list[tuple[str, list[str]]]:
+        """Each column, with the labels that a cell must have one of."""
+        return [*([(self.column, self.values)] if self.column else []), *self.also.items()]
 
     @model_validator(mode="after")
     def _chooses_something(self) -> Self:
@@ -159,7 +188,7 @@ class PreprocessSettings(Settings):
     max_genes: Positive | None = None
     """Drop cells with more detected genes, which are often doublets."""
     max_mito_share: Share | None = None
-    """Drop cells with a larger share of their counts in genes named MT- (any case), e.g. 0.1."""
+    """Drop cells with a larger share of their counts in genes named MT- or mt: (any case), e.g. 0.1."""
     variable_genes: int = Field(default=2000, ge=10)
     """How many of the most variable genes (Seurat's VST) enter the PCA."""
     pcs: Annotated[int, Field(ge=2)] | Literal["elbow"] = 20

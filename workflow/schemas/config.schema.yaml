@@ -208,8 +208,10 @@ $defs:
         - type: string
         - type: 'null'
         default: null
-        description: Which object of an R file, or which genome of Cell Ranger 2 output, if there are
-          several.
+        description: 'Which object of an R file, modality of MuData, matrix of a folder, or genome of
+          a mixed
+
+          reference to read, if there are several.'
         title: Part
       genes_in:
         anyOf:
@@ -220,7 +222,9 @@ $defs:
         - type: 'null'
         default: null
         description: '`rows` or `columns`: where a text table has its genes, if its names do not show
-          it.'
+          it. With
+
+          either, no other file is taken to be transposed.'
         title: Genes In
       metadata:
         anyOf:
@@ -831,8 +835,8 @@ $defs:
           type: number
         - type: 'null'
         default: null
-        description: Drop cells with a larger share of their counts in genes named MT- (any case), e.g.
-          0.1.
+        description: 'Drop cells with a larger share of their counts in genes named MT- or mt: (any case),
+          e.g. 0.1.'
         title: Max Mito Share
       variable_genes:
         default: 2000
@@ -1214,9 +1218,16 @@ properties:
   results:
     default: results
     description: The folder for everything that the run writes.
-    pattern: ^[^{}]+$
+    minLength: 1
     title: Results
     type: string
+  overwrite:
+    default: false
+    description: 'Replace the results of another analysis in that folder. Give it once, as
+
+      `--config overwrite=true`.'
+    title: Overwrite
+    type: boolean
   seed:
     default: 0
     description: Seeds every random step that a result depends on.

@@ -58,7 +58,9 @@ properties:
     - type: string
     - type: 'null'
     default: null
-    description: Which object of an R file, or which genome of Cell Ranger 2 output, if there are several.
+    description: 'Which object of an R file, modality of MuData, matrix of a folder, or genome of a mixed
+
+      reference to read, if there are several.'
     title: Part
   genes_in:
     anyOf:
@@ -68,7 +70,10 @@ properties:
       type: string
     - type: 'null'
     default: null
-    description: '`rows` or `columns`: where a text table has its genes, if its names do not show it.'
+    description: '`rows` or `columns`: where a text table has its genes, if its names do not show it.
+      With
+
+      either, no other file is taken to be transposed.'
     title: Genes In
   metadata:
     anyOf:

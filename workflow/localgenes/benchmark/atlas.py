@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from numba import njit
 from scipy import sparse
 
 from localgenes.graph.neighbors import nearest_neighbors
 from localgenes.io.read import read
 from localgenes.io.rule_files import write_h5ad
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.matrices import as_expression, cell_totals
 from localgenes.numerics.threads import in_threads, spans
 from localgenes.preprocessing.pipeline import preprocess
@@ -26,7 +26,7 @@ from localgenes.preprocessing.pipeline import preprocess
 _BLENDED_CELLS, _CELLS_PER_BLOCK = 30, 1024
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _draw_cells(
     molecules: np.ndarray,
     starts: np.ndarray,

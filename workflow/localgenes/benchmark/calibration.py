@@ -23,10 +23,9 @@ from localgenes.benchmark.simulation import (
     thinned,
 )
 from localgenes.benchmark.trial import Rows, Run
-from localgenes.markers.score import lmd
+from localgenes.errors import InputError
 from localgenes.numerics.matrices import as_expression, cell_totals, gene_sums
 from localgenes.numerics.multiple_testing import SIGNIFICANT
-from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset
 
 _DECOYS = 500
@@ -34,8 +33,8 @@ _DECOYS = 500
 
 def decoys(run: Run) -> Rows:
     """Add genes that follow only depth, before preprocessing, and count their false calls."""
-    raw, seed, threads = run.raw, run.seed, run.threads
-    rng, counts = np.random.default_rng(seed), as_expression(raw.X)
+    raw = run.raw
+    rng, counts = np.random.default_rng(run.seed), as_expression(raw.X)
     depth, sums = cell_totals(counts), gene_sums(counts)
     rates = sums.values[(sums.detected > 10) & (sums.detected < raw.n_obs / 2)] / depth.sum()
     count = min(_DECOYS, raw.n_vars // 8)
@@ -48,10 +47,14 @@ def decoys(run: Run) -> Rows:
     }
     names = {name: [f"decoy {name} {k}" for k in range(count)] for name in blocks}
     var = pd.DataFrame(index=np.concatenate([raw.var_names, *names.values()]))
-    adata = preprocess(
-        AnnData(sparse.hstack([counts, *blocks.values()], "csr"), raw.obs, var), threads=threads
-    )
-    p_values = lmd(adata, seed=seed, threads=threads)["p_value"]
+    values = sparse.hstack([counts, *blocks.values()], "csr")
+    adata = AnnData(values, raw.obs, var, obsm=dict(raw.obsm), obsp=dict(raw.obsp))
+    markers = run.markers(run.preprocessed(adata))
+    if "p_value" not in markers:
+        raise InputError(
+            "`lmd.permutations` is 0, so there are no p-values to calibrate. Raise it."
+        )
+    p_values = markers["p_value"]
     return [
         {
             "arm": name,
@@ -65,7 +68,8 @@ def decoys(run: Run) -> Rows:
 def marker_aurocs(run: Run) -> Rows:
     """How well `excess`, LMD's score and Moran's I rank known markers and fold-change markers."""
     dataset = run.dataset or Dataset(path="")
-    data = Prepared(prepare(run.raw, dataset, run.databases, run.threads), run.seed, run.threads)
+    adata = prepare(run.raw, dataset, run.databases, run.threads, run.settings.get("preprocess"))
+    data = Prepared(adata, run.seed, run.threads, run.settings)
     return [
         {"arm": arm, "measure": f"auroc_{name}", "value": value}
         for arm, method in {"excess": excess, "score": score, "morans_i": morans_i}.items()

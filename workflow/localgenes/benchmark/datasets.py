@@ -1,6 +1,6 @@
 """A data set as the LMD paper prepares it, with its gold standards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from anndata import AnnData
 from localgenes.benchmark.databases import database_markers
 from localgenes.benchmark.metrics import auroc, fold_change_markers
 from localgenes.errors import InputError
-from localgenes.graph.build import embedding_of
+from localgenes.graph.build import cell_graph, embedding_of
 from localgenes.io.read import read
 from localgenes.io.rule_files import read_h5ad
 from localgenes.markers.eligible import COMMON, scored_genes
@@ -33,7 +33,11 @@ def read_dataset(dataset: Dataset, subset: dict[str, Any] | None) -> AnnData:
 
 
 def prepare(
-    raw: AnnData, dataset: Dataset, databases: dict[str, str], threads: int | None = None
+    raw: AnnData,
+    dataset: Dataset,
+    databases: dict[str, str],
+    threads: int | None = None,
+    settings: dict[str, Any] | None = None,
 ) -> AnnData:
     """Preprocessed cells of the types that have more than 10, marked with the genes to rank."""
     if dataset.labels:
@@ -47,7 +51,7 @@ def prepare(
         raw = raw[common].copy()
         raw.obs[LABEL] = pd.Categorical(labels[common])
     raw = raw[:, gene_sums(as_expression(raw.X)).detected >= dataset.min_gene_cells].copy()
-    adata = preprocess(raw, threads=threads)
+    adata = preprocess(raw, threads=threads, **settings or {})
     adata.obsm["X_pca"] = embedding_of(adata, dataset.embedding)[:, :_PCS]
     adata.uns["include_bounds"] = dataset.include_bounds
     tested = Prepared(adata).tested
@@ -71,6 +75,7 @@ class Prepared:
     adata: AnnData
     seed: int = 0
     threads: int | None = None
+    configured: dict[str, dict[str, Any]] = field(default_factory=dict)  # a trial's graph and lmd
 
     @classmethod
     def load(cls, path: str, seed: int, threads: int | None) -> Self:
@@ -118,6 +123,11 @@ class Prepared:
             "max_share": COMMON,
             "include_bounds": bool(self.adata.uns["include_bounds"]),
         } | settings
-        return lmd(
-            self.adata if adata is None else adata, seed=self.seed, threads=self.threads, **settings
-        )
+        adata = self.adata if adata is None else adata
+        # All methods rank the genes of the paper's filter, so only the null follows the config.
+        if settings["permutations"]:
+            own = self.configured.get("lmd", {})
+            settings |= {key: own[key] for key in own.keys() & {"permutations", "cross_fit"}}
+        if self.configured.get("graph"):
+            settings["graph"] = cell_graph(adata, threads=self.threads, **self.configured["graph"])
+        return lmd(adata, seed=self.seed, threads=self.threads, **settings)

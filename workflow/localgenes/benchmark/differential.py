@@ -14,9 +14,10 @@ from localgenes.benchmark.simulation import plant_module, random_halves
 from localgenes.differential.condition import Condition
 from localgenes.differential.selection import select_genes, shared_detected
 from localgenes.differential.stages import dicolo
-from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool, shared_genes
+from localgenes.preprocessing.cells import SAMPLE_COLUMN
 from localgenes.preprocessing.normalize import counts_of
 from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.pooling import pool, united_genes
 from localgenes.settings import GeneSelectionSettings
 
 # Ranks the genes given, or with None those of the method's own choice.
@@ -26,7 +27,8 @@ Ranker = Callable[[pd.Index | None], pd.Series | pd.DataFrame]
 def conditions_of(datasets: list[AnnData], cells: int | None, seed: int) -> list[AnnData]:
     """A scenario's two conditions: equally many cells, on the genes that both have."""
     both = random_halves(datasets[0], seed) if len(datasets) == 1 else datasets
-    genes = shared_genes({str(k + 1): raw.var_names for k, raw in enumerate(both)})
+    united_genes({str(k + 1): raw.var_names for k, raw in enumerate(both)})  # refuses unlike names
+    genes = both[0].var_names.intersection(both[1].var_names)
     count = min(cells or np.inf, *(raw.n_obs for raw in both))
     return [
         raw[np.random.default_rng(seed).permutation(raw.n_obs) < count][:, genes].copy()

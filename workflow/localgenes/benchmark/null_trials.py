@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.benchmark.trial import Rows, Run, rows_of
-from localgenes.preprocessing.cells import pool
+from localgenes.preprocessing.pooling import pool
 
 _NOISE_CELLS = 1000
 _GROUP_SIZES = (3, 4, 2, 5)

@@ -12,7 +12,8 @@ from localgenes.benchmark.null_trials import random_groups
 from localgenes.benchmark.simulation import Planted, plant_module, random_halves, some_cells
 from localgenes.benchmark.trial import Rows, Run, rows_of
 from localgenes.differential.result import DicoloResult, Search
-from localgenes.preprocessing.cells import SAMPLE_COLUMN, labels_of, pool, split
+from localgenes.preprocessing.cells import SAMPLE_COLUMN, labels_of, split
+from localgenes.preprocessing.pooling import pool
 
 
 def _is_planted(genes: pd.Index, planted: pd.Index) -> bool:

@@ -8,8 +8,8 @@ from anndata import AnnData
 
 from localgenes.benchmark.simulation import a_third, random_halves, thinned
 from localgenes.benchmark.trial import Rows, Run
-from localgenes.preprocessing.cells import labels_of, pool
-from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.cells import labels_of
+from localgenes.preprocessing.pooling import pool
 from localgenes.programs.changes import program_changes
 from localgenes.programs.find import Programs, find_programs, measure_programs
 from localgenes.programs.readings import Readings
@@ -27,10 +27,11 @@ ALTERATIONS: dict[str, Callable[[AnnData, int], AnnData]] = {
 
 def _programs(run: Run, samples: Mapping[str, AnnData], seed: int | None = None) -> Programs:
     return find_programs(
-        preprocess(pool(samples), threads=run.threads),
+        run.preprocessed(pool(samples)),
         labels=run.described().labels,
         seed=run.seed if seed is None else seed,
         threads=run.threads,
+        **run.settings.get("programs", {}),
     )
 
 
@@ -55,7 +56,7 @@ def false_findings(run: Run, alteration: str, labelings: int) -> dict[str, float
     splits = {"3 against 3": (3, 3), "largest split": (half, len(samples) - half)}
     found = _programs(run, {name: both[name] for name in labeling(*splits["largest split"]).index})
     programs = measure_programs(
-        preprocess(pool(both), threads=run.threads),
+        run.preprocessed(pool(both)),
         found.genes,
         found.markers,
         run.described().labels,
@@ -129,7 +130,7 @@ def program_agreement(run: Run) -> Rows:
         ],
         "two seeds": [_programs(run, samples, 2 * run.seed + step) for step in (0, 1)],
     }
-    rows, study = [], preprocess(pool(samples), threads=run.threads)
+    rows, study = [], run.preprocessed(pool(samples))
     for arm, (first, second) in pairs.items():
         cosines = best_cosines(first.genes, second.genes)
         one, other = (Readings(study, own.genes, run.threads).activity for own in (first, second))

@@ -9,8 +9,9 @@ from scipy import sparse
 
 from localgenes.errors import InputError
 from localgenes.numerics.matrices import as_expression, gene_sums, with_values
-from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool
+from localgenes.preprocessing.cells import SAMPLE_COLUMN
 from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.pooling import pool
 
 _MAX_BACKGROUND = 0.3
 _SIX_MODULES = {  # genes, share of the cells, and the conditions that have it

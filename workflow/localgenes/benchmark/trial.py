@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
 from anndata import AnnData
 
 from localgenes.differential.condition import Condition
 from localgenes.differential.result import DicoloResult, Search
 from localgenes.differential.stages import dicolo, fold_table, search_modules
 from localgenes.errors import InputError
+from localgenes.graph.build import cell_graph
+from localgenes.markers.score import lmd
 from localgenes.preprocessing.cells import split
 from localgenes.preprocessing.pipeline import preprocess
 from localgenes.project.benchmark import Dataset
@@ -19,7 +22,7 @@ Rows = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Run:
-    """One repeat of a trial. `dicolo` holds settings that differ from the defaults."""
+    """One repeat of a trial. `dicolo`, and by section `settings`, hold what the config sets."""
 
     raw: AnnData
     seed: int
@@ -27,6 +30,17 @@ class Run:
     dicolo: dict[str, Any] = field(default_factory=dict)
     dataset: Dataset | None = None
     databases: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def preprocessed(self, raw: AnnData) -> AnnData:
+        """`raw`, as a run with this config would prepare it."""
+        return preprocess(raw, threads=self.threads, **self.settings.get("preprocess", {}))
+
+    def markers(self, adata: AnnData, **settings: Any) -> pd.DataFrame:
+        """LMD with the config's graph and settings, but for the `settings` given."""
+        graph = cell_graph(adata, threads=self.threads, **self.settings.get("graph", {}))
+        settings = self.settings.get("lmd", {}) | settings
+        return lmd(adata, graph=graph, seed=self.seed, threads=self.threads, **settings)
 
     def described(self, *needed: str) -> Dataset:
         """The data set, if it names the `needed` columns."""
@@ -42,13 +56,13 @@ class Run:
 
     def contrast(self, first: AnnData, second: AnnData, **settings: Any) -> DicoloResult:
         """DiCoLo from counts."""
-        conditions = (preprocess(raw, threads=self.threads) for raw in (first, second))
+        conditions = map(self.preprocessed, (first, second))
         return dicolo(*conditions, seed=self.seed, threads=self.threads, **self.dicolo | settings)
 
     def search(self, first: AnnData, second: AnnData) -> Search:
         """The stages of `contrast` that decide what is significant, which is all but transport."""
         conditions = [
-            Condition(preprocess(raw, threads=self.threads), name)
+            Condition(self.preprocessed(raw), name)
             for raw, name in ((first, "first"), (second, "second"))
         ]
         settings = DicoloSettings.of(self.dicolo)

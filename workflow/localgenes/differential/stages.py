@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.differential.activity import cell_index
-from localgenes.differential.condition import Condition, counted
+from localgenes.differential.condition import Condition, counted, spelled_alike
 from localgenes.differential.confirmation.crossfit import Confirmation, confirm_on_fold
 from localgenes.differential.confirmation.tables import KEYS, tabulated
 from localgenes.differential.counted import Counted
@@ -160,6 +160,7 @@ def dicolo(
         with concerning(f"condition '{name}'"):
             conditions.append(Condition(adata, name))
             costs.append(cell_cost(adata, options, seed=seed, threads=threads))
+    conditions = spelled_alike(conditions)
     folds = fold_table(conditions, options.holdout, seed)
     search = search_modules(conditions, folds, include, options, seed, threads)
     genes, plans, distances = search.genes.index, [], []

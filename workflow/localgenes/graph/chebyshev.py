@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import LANES, load, padded, prefetch, splat, store
 from localgenes.numerics.threads import for_each, spans
 
@@ -31,7 +31,7 @@ def recurrence_on(matrix: sparse.csr_matrix, low: float, high: float, dtype: typ
     return Recurrence(mapped.indptr.astype(np.uint64), columns, mapped.data.astype(dtype))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _advance(
     step: Recurrence, current: np.ndarray, previous: np.ndarray, degree: int, first: int, last: int
 ) -> None:
@@ -71,7 +71,7 @@ class Tiles(NamedTuple):
     values: np.ndarray
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def tiled(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, position: np.ndarray) -> Tiles:
     """The arrays of a CSC matrix as `Tiles`, with each row moved to its `position`."""
     moved = position[rows]
@@ -89,7 +89,7 @@ def tiled(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, position: np
     return tiles
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_terms(series: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
     """out += series @ terms, a vector of entries at a time."""
     width = out.shape[1]
@@ -102,7 +102,7 @@ def _add_terms(series: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
             store(out, function * width + at, value)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _sum_series(
     step: Recurrence,
     series: np.ndarray,

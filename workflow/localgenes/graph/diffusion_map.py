@@ -1,13 +1,13 @@
 """A diffusion map from an adaptive Gaussian kernel that is never held dense."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from localgenes.graph.build import checked_neighbors
 from localgenes.graph.join import join_at_median_weight
 from localgenes.graph.neighbors import spatial_order
 from localgenes.graph.spectrum import lower_bound, refine_eigenpairs
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.matrices import sparsified
 from localgenes.numerics.simd import LANES
 from localgenes.numerics.threads import in_threads, serial_blas, spans
@@ -26,7 +26,7 @@ def kernel_widths(distances: np.ndarray) -> np.ndarray:
     return np.where(distances > 0, distances, positive.min() if len(positive) else 1.0)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _thin(weights: np.ndarray, budget: int) -> None:
     """Leave about `budget` non-zeros in each row, keeping its sum.
 

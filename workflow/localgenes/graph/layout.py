@@ -8,6 +8,7 @@ from anndata import AnnData
 from numba import njit
 
 from localgenes.graph.build import checked_neighbors, embedding_of
+from localgenes.numerics.compiled import kernel
 
 log = logging.getLogger(__name__)
 _STORED_LAYOUTS = {"X_umap": "UMAP", "X_tsne": "t-SNE", "spatial": "position"}
@@ -21,7 +22,7 @@ def _clipped(step: float) -> float:
     return min(max(step, -4.0), 4.0)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _arrange(xy: np.ndarray, neighbors: np.ndarray, state: np.uint64) -> None:
     """Stochastic descent on UMAP's loss with the kernel 1 / (1 + d^2)."""
     cells, count = neighbors.shape
@@ -70,7 +71,11 @@ def cell_layout(
     or spatial coordinates are taken, and failing those a layout is computed.
     """
     points = embedding_of(adata, embedding)
-    stored = [key for key in _STORED_LAYOUTS if key in adata.obsm]
+    stored = [
+        key
+        for key in _STORED_LAYOUTS
+        if key in adata.obsm and np.isfinite(np.asarray(adata.obsm[key], float)).all()
+    ]
     if points.shape[1] == 2:
         name, xy = _STORED_LAYOUTS.get(embedding, embedding), points
     elif stored:

@@ -1,10 +1,10 @@
 """Metacells, and the mean number of hops between their members."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import count_bits
 from localgenes.numerics.threads import for_each, in_threads, serial_blas, spans
 
@@ -47,7 +47,7 @@ def membership(labels: np.ndarray) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _add_hops(
     starts: np.ndarray,
     neighbors: np.ndarray,

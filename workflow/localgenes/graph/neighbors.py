@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import LANES, first_true, load, padded, splat, store
 from localgenes.numerics.threads import for_each, in_threads, spans
 
@@ -23,7 +24,7 @@ class Neighbors(NamedTuple):
     distance: np.ndarray
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _halve(
     points: np.ndarray, order: np.ndarray, start: int, stop: int, longest: int
 ) -> list[tuple[int, int]]:
@@ -109,7 +110,7 @@ def _leaves_of(
     return _Leaves(cells, coordinates, by_leaf.min(axis=1), by_leaf.max(axis=1), alone)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _search(
     home: int,
     asking: _Leaves,

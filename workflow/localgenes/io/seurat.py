@@ -1,125 +1,37 @@
-"""Seurat objects of versions 2 to 5, without R.
+"""Seurat objects of versions 2 to 5, without R."""
 
-rdata parses the file. Its converter fails on the functions that Seurat stores, so only
-the slots that are needed are converted.
-"""
-
-import warnings
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import rdata
-from rdata.parser import RObject, RObjectType
+from rdata.parser import RObject
 from scipy import sparse
 
-from localgenes.errors import InputError, listing, suggestion
+from localgenes.errors import InputError
+from localgenes.io import r_objects as r
+from localgenes.io import vendors
+from localgenes.io.features import matches
+from localgenes.io.spatial import coordinates_in
 from localgenes.io.stored import Layer, Stored
-from localgenes.numerics.matrices import as_sparse, sparsified
 
-_EXPRESSION_ASSAYS = ("RNA", "Spatial", "originalexp")
-
-
-def _resolved(node: RObject) -> RObject:
-    return node.referenced_object or node
+_Part = tuple[RObject, pd.Index, pd.Index]  # a matrix, its genes and its cells
+_SLOTS = ("raw.data", "counts", "data", "scale.data")
 
 
-def _pairs(node: RObject | None) -> Iterator[tuple[str, RObject]]:
-    """The tags and values of a pairlist, as attributes and workspaces are stored."""
-    while node is not None and node.info.type is RObjectType.LIST and node.tag is not None:
-        yield _resolved(node.tag).value.value.decode(), _resolved(node.value[0])
-        node = node.value[1]
+def _united(indexes: list[pd.Index]) -> pd.Index:
+    return indexes[0].append(indexes[1:]).unique() if len(indexes) > 1 else indexes[0]
 
 
-def _slots(node: RObject) -> dict[str, RObject]:
-    return dict(_pairs(node.attributes))
-
-
-def _strings(node: RObject | None) -> list[Any]:
-    if node is None or node.info.type is not RObjectType.STR:
-        return []
-    return [rdata.conversion.convert_char(item, default_encoding="utf-8") for item in node.value]
-
-
-def _classes(node: RObject) -> list[str]:
-    return _strings(_slots(node).get("class"))
-
-
-def _items(node: RObject | None) -> dict[str, RObject]:
-    """A list's items by name, or by number from 1."""
-    if node is None or node.info.type is not RObjectType.VEC:
-        return {}
-    names = _strings(_slots(node).get("names")) or [str(k + 1) for k in range(len(node.value))]
-    return dict(zip(names, map(_resolved, node.value), strict=True))
-
-
-def _column(node: RObject) -> Any:
-    if "factor" in _classes(node):
-        levels = np.array([None, *_strings(_slots(node)["levels"])], object)
-        return pd.Categorical(
-            levels[np.ma.filled(node.value, 0)], pd.Index(levels).dropna().unique()
-        )
-    if node.info.type is RObjectType.STR:
-        return _strings(node)
-    if node.info.type is RObjectType.LGL and np.ma.is_masked(node.value):
-        return pd.arrays.BooleanArray(node.value.data, node.value.mask)
-    return (
-        np.ma.filled(node.value.astype(float), np.nan)
-        if np.ma.is_masked(node.value)
-        else np.asarray(node.value)
-    )
-
-
-def _data_frame(node: RObject) -> pd.DataFrame:
-    plain = (RObjectType.STR, RObjectType.INT, RObjectType.REAL, RObjectType.LGL)
-    columns = {
-        name: _column(item)
-        for name, item in _items(node).items()
-        if item.info.type in plain and "dim" not in _slots(item)
-    }
-    return pd.DataFrame(columns, _strings(_slots(node).get("row.names")) or None)
-
-
-def _dimnames(node: RObject) -> list[pd.Index]:
-    slots = _slots(node)
-    if "data.frame" in _classes(node):
-        return [pd.Index(_strings(slots[name])) for name in ("row.names", "names")]
-    names = slots.get("Dimnames") or slots.get("dimnames")
-    return [pd.Index(_strings(item)) for item in (names.value if names else (None, None))]
-
-
-def _dense(node: RObject) -> np.ndarray:
-    return np.reshape(_column(node), _slots(node)["dim"].value, order="F")
-
-
-def _transposed(node: RObject) -> sparse.csr_matrix:
-    """A matrix of R's, in any of its classes, with its columns as rows."""
-    slots = _slots(node)
-    if "dim" in slots:
-        return sparsified(_dense(node).T)
-    if "data.frame" in _classes(node):
-        return sparse.vstack([sparsified(_column(item)[None]) for item in node.value], "csr")
-    if not {"i", "x", "Dim"} <= slots.keys():
-        raise InputError(
-            f"the matrix is a {listing(_classes(node))}, whose values are not in this file. "
-            'Convert it in R with as(x, "dgCMatrix"), and save again.'
-        )
-    values, rows, shape = slots["x"].value, slots["i"].value, tuple(slots["Dim"].value[::-1])
-    parts = (values, rows, slots["p"].value) if "p" in slots else (values, (slots["j"].value, rows))
-    return as_sparse(sparse.csr_matrix(parts, shape))
-
-
-def _layer(
-    parts: list[tuple[RObject, pd.Index, pd.Index]], genes: pd.Index, cells: pd.Index
-) -> Layer:
-    """One matrix over `cells` and `genes`, from parts that each have their own."""
+def _layer(parts: list[_Part], described: pd.DataFrame, cells: pd.Index) -> Layer:
+    """One matrix over `cells`, from parts that each have their own genes and cells."""
+    genes = _united([own for _, own, _ in parts])
+    if len(parts) > 1:
+        genes = described.index[described.index.isin(genes)]
 
     def load() -> sparse.csr_matrix:
         blocks = []
         for node, own_genes, _ in parts:
-            block = _transposed(node)
+            block = r.transposed(node)
             columns = (
                 block.indices
                 if own_genes.equals(genes)
@@ -131,114 +43,146 @@ def _layer(
         held = parts[0][2].append([own_cells for _, _, own_cells in parts[1:]])
         if not held.is_unique or len(cells.difference(held)):
             raise InputError(
-                "the layers do not hold each cell once. Call JoinLayers, and save again."
+                "the layers do not hold each cell once. Keep one layer of counts for each cell, "
+                "and save again."
             )
         matrix = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, "csr")
         return matrix if held.equals(cells) else matrix[held.get_indexer(cells)]
 
-    def glimpse() -> np.ndarray:
-        node = parts[0][0]
-        values: Any = _slots(node).get("x", node).value
+    var = described.reindex(genes) if described.index.is_unique else pd.DataFrame(index=genes)
+    layers = [r.as_layer(node, var) for node, _, _ in parts]
+    return replace(layers[0], load=load, stored_values=sum(own.stored_values for own in layers))
+
+
+class _Assay:
+    """The matrices of an assay, or of a whole object of Seurat 2, each in its parts."""
+
+    def __init__(self, node: RObject) -> None:
+        self.node, own = node, r.slots(node)
+        self.left_out: list[str] = []
+        self.parts: dict[str, list[_Part]] = {}
+        if "layers" in own:
+            self._split(own)
+            return
+        self.var = r.data_frame(own.get("meta.features"))
+        for name in filter(own.__contains__, _SLOTS):
+            genes, cells = r.dimnames(own[name])
+            if len(genes) and len(cells):
+                self.parts[name] = [(own[name], genes, cells)]
+
+    def _split(self, own: dict[str, RObject]) -> None:
+        """Seurat 5: `counts.a`, `counts.b`, ..., with tables of each one's genes and cells."""
+        genes, cells = (
+            pd.DataFrame(r.dense(own[name]), *r.dimnames(own[name]))
+            for name in ("features", "cells")
+        )
+        self.var = r.data_frame(own.get("meta.data")).reset_index(drop=True)
+        self.var = self.var.reindex(range(len(genes))).set_axis(genes.index)
+        layers = r.items(own["layers"])
+        self.left_out = [
+            name for name in layers if matches(rf"\w+\.({vendors.OTHER_TYPES})(\..*)?", name)
+        ]
+        for kind in _SLOTS:
+            names = [name for name in layers if name.startswith(kind) and name not in self.left_out]
+            if names:
+                self.parts[kind] = [
+                    (layers[name], genes.index[genes[name]], cells.index[cells[name]])
+                    for name in ([kind] if kind in names else names)
+                ]
+
+    def names(self, axis: int) -> pd.Index:
+        """The genes (1) or the cells (2) of its first matrix."""
+        first = next(iter(self.parts.values()))
+        return _united([part[axis] for part in first])
+
+    def is_derived(self, name: str) -> bool:
+        """Whether it was computed from another assay."""
+        origin = r.strings(r.slot(self.node, "assay.orig"))
         return (
-            np.asarray(values[:: 1 + len(values) // 10**6])
-            if isinstance(values, np.ndarray)
-            else _transposed(node).data
+            "SCTAssay" in r.classes(self.node)
+            or origin not in ([], [name])
+            or matches(vendors.CORRECTED, name)
         )
 
-    return Layer(pd.DataFrame(index=genes), load, glimpse)
+    def layers(self, prefix: str, cells: pd.Index) -> dict[str, Layer]:
+        """Its matrices, over `cells`."""
+        return {prefix + key: _layer(parts, self.var, cells) for key, parts in self.parts.items()}
 
 
-def _whole_layers(
-    slots: dict[str, RObject], names: tuple[str, ...], cells: pd.Index
-) -> dict[str, Layer]:
-    """Seurat 2 to 4: each slot is one matrix with its own names, or is empty."""
-    held = {name: slots[name] for name in names if name in slots}
-    named = {name: (node, _dimnames(node)) for name, node in held.items()}
-    return {
-        name: _layer([(node, genes, own_cells)], genes, cells)
-        for name, (node, (genes, own_cells)) in named.items()
-        if len(genes) and len(own_cells)
-    }
+def _measured(assays: dict[str, _Assay], active: list[str]) -> str:
+    """The assay of measured gene counts. The active one is often corrected or integrated."""
 
-
-def _split_layers(slots: dict[str, RObject], cells: pd.Index) -> dict[str, Layer]:
-    """Seurat 5: `counts.a`, `counts.b`, ..., with tables of each one's genes and cells."""
-    genes, members = (
-        pd.DataFrame(_dense(slots[name]), *_dimnames(slots[name])) for name in ("features", "cells")
-    )
-    layers = {}
-    for kind in ("counts", "data", "scale.data"):
-        parts = {
-            name: node for name, node in _items(slots["layers"]).items() if name.startswith(kind)
-        }
-        if parts := ({kind: parts[kind]} if kind in parts else parts):
-            layers[kind] = _layer(
-                [
-                    (node, genes.index[genes[name]], members.index[members[name]])
-                    for name, node in parts.items()
-                ],
-                genes.index[genes[list(parts)].any(axis=1)],
-                cells,
-            )
-    return layers
-
-
-def _seurat_object(path: Path, part: str | None) -> RObject:
-    with warnings.catch_warnings(action="ignore"):  # about the file's extension
-        top = rdata.parser.parse_file(path).object
-    held = dict(_pairs(top)) or _items(top) or {path.stem: top}
-    objects = {
-        name: node for name, node in held.items() if {"seurat", "Seurat"} & set(_classes(node))
-    }
-    if not objects:
-        found = _classes(top) or [name for node in held.values() for name in _classes(node)]
-        raise InputError(
-            f"the file holds no Seurat object (its classes: {listing(dict.fromkeys(found))}). "
-            "Convert it with as.Seurat or CreateSeuratObject, or export h5ad."
+    def demerits(name: str) -> tuple:
+        assay = assays[name]
+        return (
+            matches(vendors.OTHER_TYPES, name) or "ChromatinAssay" in r.classes(assay.node),
+            assay.is_derived(name),
+            name not in vendors.MEASURED_ASSAYS,
+            "counts" not in assay.parts,
+            -len(assay.names(1)),
+            name not in active,
         )
-    if len(objects) > 1 and part not in objects:
-        remedy = suggestion(part, objects) if part else "Name one in `part`."
-        raise InputError(f"the file holds the Seurat objects {listing(objects)}. {remedy}")
-    return objects.get(part or "") or next(iter(objects.values()))
+
+    return min(assays, key=demerits)
 
 
-def read_seurat(path: Path, part: str | None) -> Stored:
-    """A Seurat object in an .rds file or an R workspace."""
-    slots = _slots(_seurat_object(path, part))
-    obs = _data_frame(slots["meta.data"])
-    if "assays" not in slots:
-        obs = obs.reindex(_strings(slots["cell.names"]))
-        stored = Stored(obs, _whole_layers(slots, ("raw.data", "data", "scale.data"), obs.index))
-    else:
-        stored, assays = Stored(obs, {}), _items(slots["assays"])
-        # The active assay is often corrected or integrated; the measured one is what is analysed.
-        main = next(
-            name
-            for name in (*_EXPRESSION_ASSAYS, *_strings(slots["active.assay"]))
-            if name in assays
+def _positions(image: RObject) -> pd.DataFrame | None:
+    """Where an image of Visium or Slide-seq, or a field of view, has its cells."""
+    for boundary in r.items(r.slot(image, "boundaries")).values():
+        if points := r.slot(boundary, "coords"):
+            return pd.DataFrame(r.dense(points)[:, :2], r.strings(r.slot(boundary, "cells")))
+    table = r.data_frame(r.slot(image, "coordinates"))
+    found = coordinates_in(table, plain_too=True)
+    return None if found is None else pd.DataFrame(found, table.index)
+
+
+def _matrices(node: RObject, layer: str | None) -> Stored:
+    own = r.slots(node)
+    obs = r.data_frame(own["meta.data"])
+    if "assays" not in own:
+        obs = obs.reindex(r.strings(own["cell.names"]))
+        return Stored(obs, _Assay(node).layers("", obs.index))
+    assays = {name: _Assay(assay) for name, assay in r.items(own["assays"]).items()}
+    assays = {name: assay for name, assay in assays.items() if assay.parts}
+    if not assays:
+        return Stored(obs, {})
+    main = (layer or "").rpartition("/")[0]
+    if main not in assays:
+        main = _measured(assays, r.strings(own["active.assay"]))
+    held = obs.index.isin(assays[main].names(2))
+    stored = Stored(obs[held].copy(), {})
+    if not held.all():
+        stored.notes.append(
+            f"{np.sum(~held):,} cells are not in the assay '{main}', and are left out."
         )
-        for name, assay in assays.items():
-            own = _slots(assay)
-            whole = ("counts", "data", "scale.data")
-            layers = (
-                _split_layers(own, obs.index)
-                if "layers" in own
-                else _whole_layers(own, whole, obs.index)
-            )
-            target = stored.layers if name == main else stored.by_name_only
-            target |= {f"{name}/{key}": layer for key, layer in layers.items()}
-    if (identity := slots.get("active.ident") or slots.get("ident")) and "factor" in _classes(
-        identity
-    ):
-        labels = pd.Series(_column(identity), _strings(_slots(identity).get("names")) or obs.index)
-        obs["ident"] = obs.get("ident", labels)
-    for name, reduction in _items(slots.get("reductions") or slots.get("dr")).items():
-        points = _slots(reduction)["cell.embeddings"]
-        if len(names := _dimnames(points)[0]):
-            stored.obsm[f"X_{name}"] = (
-                pd.DataFrame(_dense(points), names).reindex(obs.index).to_numpy()
-            )
-    for name, graph in _items(slots.get("graphs")).items():
-        if _dimnames(graph)[0].equals(obs.index):
-            stored.obsp[name] = _transposed(graph).T.tocsr()
+    stored.notes += [f"The layer '{name}' is left out." for name in assays[main].left_out]
+    if assays[main].is_derived(main) and not matches(vendors.CORRECTED, main):
+        stored.notes.append(
+            f"The assay '{main}' was computed from another. Measured counts are better."
+        )
+    for name, assay in assays.items():
+        target = stored.layers if name == main else stored.by_name_only
+        target |= assay.layers(f"{name}/", stored.obs.index)
+    return stored
+
+
+def read_seurat(node: RObject, layer: str | None) -> Stored:
+    """A Seurat object's matrices, metadata, reductions, graphs and positions."""
+    own, stored = r.slots(node), _matrices(node, layer)
+    cells = stored.obs.index
+    identity = own.get("active.ident") or own.get("ident")
+    if identity and "factor" in r.classes(identity) and "ident" not in stored.obs:
+        names = r.strings(r.slot(identity, "names"))
+        stored.obs["ident"] = pd.Series(r.column(identity), names or cells)
+    for name, reduction in r.items(own.get("reductions") or own.get("dr")).items():
+        points = r.slots(reduction)["cell.embeddings"]
+        if len(rows := r.dimnames(points)[0]):
+            stored.obsm[f"X_{name}"] = pd.DataFrame(r.dense(points), rows).reindex(cells).to_numpy()
+    for name, graph in r.items(own.get("graphs")).items():
+        if r.dimnames(graph)[0].equals(cells):
+            stored.obsp[name] = r.transposed(graph).T.tocsr()
+    images = map(_positions, r.items(own.get("images")).values())
+    if placed := [image for image in images if image is not None]:
+        points = pd.concat(placed)
+        stored.obsm["spatial"] = points[~points.index.duplicated()].reindex(cells).to_numpy(float)
     return stored

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from smart_open import open as open_compressed
@@ -32,7 +32,7 @@ def read_text(path: str | Path) -> str:
     return text
 
 
-def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+def rows_of(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold something and are no comment, trimmed, with their line numbers."""
     reader = csv.reader(
         io.StringIO(text.replace("\N{NO-BREAK SPACE}", " ")),
@@ -40,7 +40,7 @@ def split_rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
         skipinitialspace=True,
     )
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
+    return ((line, row) for line, row in rows if any(row) and not row[0].startswith("#"))
 
 
 def is_missing(text: str) -> bool:
@@ -60,7 +60,7 @@ def read_records(path: str | Path, required: Collection[str]) -> dict[int, dict[
     """
     text = read_text(path)
     for delimiter in DELIMITERS:
-        rows = split_rows(text, delimiter)
+        rows = list(rows_of(text, delimiter))
         for position, (_, row) in enumerate(rows):
             if set(required) <= {cell.lower() for cell in row}:
                 return _records(path, row, rows[position + 1 :])

@@ -7,7 +7,6 @@ Chebyshev recurrence, and long times from the leading eigenpairs of P.
 import logging
 
 import numpy as np
-from numba import njit
 from scipy import fft, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
@@ -15,6 +14,7 @@ from localgenes.errors import InputError
 from localgenes.graph.chebyshev import Tiles, recurrence_on, series_on_support, tiled
 from localgenes.graph.spectrum import Eigenpairs, lower_bound, refine_eigenpairs
 from localgenes.markers.sinkhorn import doubly_stochastic
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import LANES, load, padded, splat, store, total
 from localgenes.numerics.threads import in_threads, spans
 
@@ -80,7 +80,7 @@ def _leading_pairs(operator: sparse.csr_matrix, low: float, threads: int | None)
     return pairs
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _overlaps(tiles: Tiles, vectors: np.ndarray) -> np.ndarray:
     """Genes by eigenvectors: v . rho."""
     starts, cells, mass = tiles
@@ -97,7 +97,7 @@ def _overlaps(tiles: Tiles, vectors: np.ndarray) -> np.ndarray:
     return overlaps
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _long_times(
     starts: np.ndarray,
     cells: np.ndarray,
@@ -125,7 +125,7 @@ def _long_times(
     return out
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _ratios(mass: np.ndarray, spread: np.ndarray, cells: int) -> np.ndarray:
     """Mass over each row of `spread`. An even power keeps 1/n of a cell's own mass; rounding might not."""
     out, most = np.empty(spread.shape, np.float32), np.float32(cells)
@@ -135,7 +135,7 @@ def _ratios(mass: np.ndarray, spread: np.ndarray, cells: int) -> np.ndarray:
     return out
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _sums_by_gene(starts: np.ndarray, mass: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Per gene and row of `values`, the sum of mass times value over the entries of some tiles."""
     sums = np.zeros((LANES, len(values)))

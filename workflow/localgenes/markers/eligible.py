@@ -13,6 +13,7 @@ from localgenes.numerics.matrices import as_expression, gene_sums
 from localgenes.numerics.multiple_testing import SIGNIFICANT
 from localgenes.numerics.slices import gene_columns
 from localgenes.numerics.threads import in_threads, spans
+from localgenes.preprocessing.unlisted import Unlisted
 from localgenes.settings import LmdSettings
 
 log = logging.getLogger(__name__)
@@ -50,11 +51,16 @@ def unscored_genes(adata: AnnData, markers: pd.DataFrame) -> pd.DataFrame:
     -------
     By gene: the `n_cells` that detect it, and the `reason` that it has no score.
     """
-    cells = pd.Series(gene_sums(as_expression(adata.X)).detected, adata.var_names.rename("gene"))
-    left_out = cells.drop(markers.index)
+    expression, unscored = as_expression(adata.X), ~adata.var_names.isin(markers.index)
+    left_out = pd.Series(gene_sums(expression).detected, adata.var_names.rename("gene"))[unscored]
+    in_doubt = Unlisted.of(adata.var, adata.obs).in_doubt(expression)[unscored]
     reason = np.select(
-        [left_out == 0, left_out > markers["n_cells"].max()],
-        ["not detected", "detected in too many cells (max_share)"],
+        [left_out == 0, in_doubt, left_out > markers["n_cells"].max()],
+        [
+            "not detected",
+            "not listed in many samples' files",
+            "detected in too many cells (max_share)",
+        ],
         "detected in too few cells (min_cells)",
     )
     return pd.DataFrame({"n_cells": left_out, "reason": reason})

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from localgenes.io.vendors import MITOCHONDRIAL
+
 # For each flag: the genes, and the share of a module that they must make up.
 _TECHNICAL = {
-    "mitochondrial": (r"MT-.+|MTRNR2L\d+", 0.3),
+    "mitochondrial": (rf"{MITOCHONDRIAL}|MTRNR2L\d+", 0.3),
     "ribosomal": (r"RP[LS]\d+[ALXY]?\d?|RPLP\d|RPSA", 0.3),
     "sex": ("XIST|TSIX|DDX3Y|EIF1AY|EIF2S3Y|KDM5D|NLGN4Y|PRKY|RPS4Y[12]|TXLNGY|USP9Y|UTY|ZFY", 0.2),
 }

@@ -23,14 +23,15 @@ from localgenes.markers.null import (
     tail_chances,
 )
 from localgenes.numerics.knee import knee_index
-from localgenes.numerics.matrices import as_expression, gene_sums
+from localgenes.numerics.matrices import gene_sums
 from localgenes.numerics.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.numerics.progress import tracked
 from localgenes.numerics.simd import LANES
 from localgenes.numerics.slices import gene_columns
 from localgenes.numerics.threads import in_threads, serial_blas, spans
-from localgenes.preprocessing.normalize import depth_of
+from localgenes.preprocessing.normalize import depth_of, expression_of
 from localgenes.preprocessing.pipeline import has_our_components
+from localgenes.preprocessing.unlisted import Unlisted
 from localgenes.settings import LmdSettings, takes
 
 log = logging.getLogger(__name__)
@@ -124,13 +125,15 @@ def score_expression(
     seed: int,
     threads: int | None,
     independent: Iterable[tuple[np.ndarray, sparse.csr_matrix]] = (),
+    left_out: np.ndarray | bool = False,
 ) -> Markers:
     """LMD on checked arrays: log-normalized expression, a joined graph, and each cell's depth.
 
     `independent` pairs genes with a graph that they had no part in. They must stand out on both.
+    `left_out` marks genes that are not to be scored.
     """
     scorer = _Scorer(expression, depth, seed, threads)
-    scored = scored_genes(scorer.detected, expression.shape[0], options)
+    scored = scored_genes(np.where(left_out, 0, scorer.detected), expression.shape[0], options)
     diffusion = Diffusion(graph, threads)
     real = scorer.measure(diffusion, scored)
     scores = real.profiles.sum(axis=1)
@@ -195,12 +198,13 @@ def lmd_with_profiles(
 ) -> Markers:
     """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
     options = LmdSettings.of(settings)
-    expression, usable = as_expression(adata.X), _usable_graph(adata, graph, threads)
+    expression, usable = expression_of(adata), _usable_graph(adata, graph, threads)
     independent: Iterable[tuple[np.ndarray, sparse.csr_matrix]] = ()
     if options.cross_fit and options.permutations:
         independent = graphs_without(adata, not _is_our_graph(adata, graph, threads), seed, threads)
+    depth, in_doubt = depth_of(adata), Unlisted.of(adata.var, adata.obs).in_doubt(expression)
     return score_expression(
-        expression, adata.var_names, usable, depth_of(adata), options, seed, threads, independent
+        expression, adata.var_names, usable, depth, options, seed, threads, independent, in_doubt
     )
 
 

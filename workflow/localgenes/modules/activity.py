@@ -9,10 +9,10 @@ from anndata import AnnData
 
 from localgenes.errors import InputError, listing
 from localgenes.modules.mixture import count_on_calls
-from localgenes.numerics.matrices import as_expression
 from localgenes.numerics.progress import tracked
 from localgenes.numerics.slices import gene_columns
 from localgenes.numerics.threads import in_threads
+from localgenes.preprocessing.normalize import expression_of
 
 log = logging.getLogger(__name__)
 GeneSets = Mapping[Hashable, Iterable[str]]
@@ -36,6 +36,26 @@ def gene_sets_of(modules: pd.DataFrame | GeneSets) -> dict[Hashable, list[str]]:
     }
 
 
+def matched_sets(modules: pd.DataFrame | GeneSets, genes: pd.Index) -> dict[Hashable, list[str]]:
+    """Each set's genes as the data name them; none if the data lack most of them.
+
+    Case is ignored for a set that is mostly in another one, as a mouse's is for human data.
+    """
+    known, by_upper = set(genes), {gene.upper(): gene for gene in genes[::-1]}
+    matched = {}
+    for name, members in gene_sets_of(modules).items():
+        members = list(dict.fromkeys(map(str, members)))
+        exact = [gene for gene in members if gene in known]
+        loose = [gene if gene in known else by_upper.get(gene.upper()) for gene in members]
+        found = list(dict.fromkeys(filter(None, loose)))
+        if len(found) < 2 * len(exact):
+            found = exact
+        elif found:
+            log.info(f"The genes of '{name}' are matched whatever their letter case")
+        matched[name] = found if 2 * len(found) >= len(members) else []
+    return matched
+
+
 def module_activity(
     adata: AnnData, modules: pd.DataFrame | GeneSets, *, seed: int = 0, threads: int | None = None
 ) -> pd.DataFrame:
@@ -53,20 +73,26 @@ def module_activity(
 
     Returns
     -------
-    Cells by modules. A module none of whose genes are in the data is NaN.
+    Cells by modules. A module most of whose genes are not in the data is NaN.
     """
-    sets = gene_sets_of(modules)
-    wanted = pd.Index(sorted({gene for genes in sets.values() for gene in genes}), dtype=object)
-    present = wanted[wanted.isin(adata.var_names)]
-    log.info(
-        f"{len(present):,} of the {len(wanted):,} genes of {len(sets)} modules are in the data"
-    )
-    if len(wanted) and not len(present):
+    sets = matched_sets(modules, adata.var_names)
+    if sets and not any(sets.values()):
+        wanted = next(iter(gene_sets_of(modules).values()))
         raise InputError(
-            f"the data have none of the modules' genes ({listing(wanted[:3])}); they have "
+            f"the data lack most genes of every module (such as {listing(wanted[:3])}); they have "
             f"{listing(adata.var_names[:3])}. Use the same kind of gene names, from one species."
         )
-    columns = gene_columns(as_expression(adata.X), adata.var_names.get_indexer(present), threads)
+    return activity_of_matched(adata, sets, seed, threads)
+
+
+def activity_of_matched(
+    adata: AnnData, sets: Mapping[Hashable, list[str]], seed: int, threads: int | None
+) -> pd.DataFrame:
+    """`module_activity` for the result of `matched_sets`."""
+    if unscored := [name for name, genes in sets.items() if not genes]:
+        log.warning(f"The data lack most genes of {listing(unscored)}, which are not scored")
+    present = pd.Index(sorted({gene for genes in sets.values() for gene in genes}), dtype=object)
+    columns = gene_columns(expression_of(adata), adata.var_names.get_indexer(present), threads)
 
     def activity(genes: list[str]) -> np.ndarray:
         positions = np.flatnonzero(present.isin(genes))

@@ -5,13 +5,16 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from localgenes.errors import InputError, listing
 from localgenes.graph.build import cell_graph
-from localgenes.modules.activity import ACTIVE, GeneSets, gene_sets_of
+from localgenes.modules.activity import ACTIVE, GeneSets, gene_sets_of, matched_sets
 from localgenes.modules.find import jaccard_index
 from localgenes.numerics.matrices import as_expression, with_values
 from localgenes.numerics.threads import serial_blas
+from localgenes.preprocessing.normalize import expression_of
 
 SPECIFIC = 0.4  # the LMD paper's Jaccard index for a module of one cell type
 _FEWEST_ACTIVE_CELLS = 5
@@ -22,13 +25,24 @@ _LEAST = {"neighbor_agreement": 0.5, "detection": 0.15, "fold": 2.0}
 @serial_blas
 def match_activities(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """The Jaccard index of each column of `first` with each of `second`, on the same cells."""
-    one, other = (table.loc[first.index].fillna(0).to_numpy(float) for table in (first, second))
+    if not second.index.equals(first.index):
+        if not (second.index.is_unique and first.index.isin(second.index).all()):
+            raise InputError(
+                f"the tables are not of the same cells: one has {listing(first.index[:2])}, and the "
+                f"other {listing(second.index[:2])}. Give each cell one row in both."
+            )
+        second = second.loc[first.index]
+    one, other = (table.fillna(0).to_numpy(float) for table in (first, second))
     index = jaccard_index(one.T @ other, (one**2).sum(axis=0), (other**2).sum(axis=0))
     return pd.DataFrame(index, first.columns, second.columns)
 
 
-def module_cell_types(activity: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+def module_cell_types(activity: pd.DataFrame, labels: ArrayLike) -> pd.DataFrame:
     """For each module and label: the `jaccard` index of their cells, and whether it is `specific`."""
+    if not isinstance(labels, pd.Series):
+        if np.shape(labels) != (len(activity),):
+            raise InputError(f"`labels` must have a label for each of the {len(activity):,} cells.")
+        labels = pd.Series(np.asarray(labels, object), activity.index)
     types = pd.get_dummies(labels).rename_axis(columns="label")
     table = (
         match_activities(activity.rename_axis(columns="module"), types)
@@ -60,7 +74,7 @@ def _mean_expression(adata: AnnData, members: sparse.csr_matrix) -> np.ndarray:
 
 def module_percentiles(adata: AnnData, modules: pd.DataFrame | GeneSets) -> pd.DataFrame:
     """Modules by the middles of 200 equal parts of the cells, sorted by the genes' mean expression."""
-    sets, steps = gene_sets_of(modules), (np.arange(_STEPS) + 0.5) * 100 / _STEPS
+    sets, steps = matched_sets(modules, adata.var_names), (np.arange(_STEPS) + 0.5) * 100 / _STEPS
     means = np.sort(_mean_expression(adata, _members(adata, sets)), axis=0)
     values = means[(steps / 100 * len(means)).astype(int)].T
     return pd.DataFrame(values, pd.Index(list(sets), name="module"), steps)
@@ -80,10 +94,10 @@ def locate_modules(
     and more of them than other cells of their depth do (`fold`). `threshold` is halfway between
     the genes' mean expression in the active cells and in the rest.
     """
-    sets = gene_sets_of(modules)
+    sets = matched_sets(modules, adata.var_names)
     values = activity[list(sets)].fillna(0).to_numpy(float)
     active = values > ACTIVE
-    expression = as_expression(adata.X)
+    expression = expression_of(adata)
     members = _members(adata, sets)
     found = np.diff(members.indptr)
     detected = with_values(expression, np.ones(expression.nnz, np.float32))

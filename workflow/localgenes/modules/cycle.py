@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.graph.layout import neighbor_layout
-from localgenes.numerics.matrices import as_expression
+from localgenes.preprocessing.normalize import expression_of
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import cycle_genes, cycle_phases
 
@@ -20,7 +20,7 @@ def cell_cycle(adata: AnnData, *, seed: int = 0, threads: int | None = None) -> 
     By cell: `S_score`, `G2M_score`, `phase`, and a layout (`cycle 1`, `cycle 2`) that is
     computed from the cycle's genes alone.
     """
-    expression = as_expression(adata.X)
+    expression = expression_of(adata)
     table = cycle_phases(expression, adata.var_names, seed).set_index(
         adata.obs_names.rename("cell")
     )

@@ -13,8 +13,8 @@ from localgenes.errors import InputError, require_known
 from localgenes.markers.eligible import trusted
 from localgenes.modules.alra import Denoised
 from localgenes.modules.treecut import cut_tree, members_of
-from localgenes.numerics.matrices import as_expression
 from localgenes.numerics.threads import in_threads, serial_blas, spans, threads_each
+from localgenes.preprocessing.normalize import expression_of
 from localgenes.settings import MAX_PAIRWISE_GENES, ModuleSettings, takes
 
 log = logging.getLogger(__name__)
@@ -134,7 +134,7 @@ def find_modules_in_detail(
     best overlap with the modules of bootstrap resamples of the cells, from 0 to 1.
     """
     options = ModuleSettings.of(settings)
-    genes, expression = _chosen_genes(adata, markers, options.top), as_expression(adata.X)
+    expression, genes = expression_of(adata), _chosen_genes(adata, markers, options.top)
     columns, cells = adata.var_names.get_indexer(genes), adata.n_obs
     if options.denoise and len(genes) > options.min_size:
         block = Denoised(expression, columns, seed=seed, threads=threads).block
@@ -189,7 +189,9 @@ def find_modules(
     Returns
     -------
     A row per assigned gene, with its `module`. Modules are numbered from 1 by their best
-    gene. Genes that fit no module have no row.
+    gene. Genes that fit no module have no row. If `resamples` is given, a column has each
+    module's `stability`.
     """
-    settings |= {"resamples": 0}
-    return find_modules_in_detail(adata, markers, seed=seed, threads=threads, **settings).genes
+    settings = {"resamples": 0} | settings
+    found = find_modules_in_detail(adata, markers, seed=seed, threads=threads, **settings)
+    return found.genes.join(found.summary.filter(["stability"]), on="module")

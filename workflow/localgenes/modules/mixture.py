@@ -5,14 +5,15 @@ fit costs the same for any number of cells. Exact zeros have a bin of their own.
 """
 
 import numpy as np
-from numba import njit
+
+from localgenes.numerics.compiled import kernel
 
 _BINS = 96
 _MOST_COMPONENTS, _KMEANS_STEPS, _EM_STEPS = 10, 10, 5
 _LEAST_VARIANCE = 1e-10
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _draw(cumulative: np.ndarray, first: int, last: int, rng: np.random.Generator) -> int:
     """The bin of a random cell among those in bins `first` to `last`."""
     low = cumulative[first - 1] if first else 0.0
@@ -21,7 +22,7 @@ def _draw(cumulative: np.ndarray, first: int, last: int, rng: np.random.Generato
     )
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _kmeans(
     bins: np.ndarray, cumulative: np.ndarray, components: int, rng: np.random.Generator
 ) -> np.ndarray:
@@ -54,7 +55,7 @@ def _kmeans(
     return ends
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _expectation_maximization(bins: np.ndarray, shares: np.ndarray, means: np.ndarray) -> float:
     """Refine each bin's `shares` among the components, and `means`; return the log-likelihood."""
     count, value, spread = bins[0], bins[1], bins[2]
@@ -87,7 +88,7 @@ def _expectation_maximization(bins: np.ndarray, shares: np.ndarray, means: np.nd
     return likelihood
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _upper_group(means: np.ndarray) -> float:
     """The least mean of the upper of two groups, by average linkage."""
     lows, centres, sizes = np.sort(means), np.sort(means), np.ones(len(means))
@@ -105,7 +106,7 @@ def _upper_group(means: np.ndarray) -> float:
     return lows[1] if len(lows) == 2 else np.inf
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _bins_that_are_on(bins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     size, cumulative = bins.shape[1], np.cumsum(bins[0])
     least, best_means, best_shares = np.inf, np.zeros(1), np.ones((1, size))
@@ -123,7 +124,7 @@ def _bins_that_are_on(bins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.array([best_means[np.argmax(best_shares[:, b])] >= threshold for b in range(size)])
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def count_on_calls(
     starts: np.ndarray,
     cells: np.ndarray,

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from localgenes.errors import InputError
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.slices import ENTRIES_PER_PART, row_parts, row_starts
 from localgenes.numerics.threads import in_threads, spans
 
@@ -23,6 +23,8 @@ def as_sparse(matrix: Any) -> sparse.csr_matrix:
     """`matrix` as float32 CSR, sorted, with no stored zeros. It is never changed, but may be shared."""
     if matrix is None:
         raise InputError("there is no expression matrix in X. Put the counts there.")
+    if hasattr(matrix, "to_memory"):  # of an AnnData that is backed by its file
+        matrix = matrix.to_memory()
     if not sparse.issparse(matrix):
         return sparsified(np.asarray(matrix))
     result = sparse.csr_matrix(matrix)
@@ -82,7 +84,7 @@ class GeneSums(NamedTuple):
         return mean, np.where(spread > 1e-12 * self.squares, spread, 0) / (cells - 1)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _gene_sums(genes: np.ndarray, values: np.ndarray, caps: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(caps), 3))
     for entry in range(len(genes)):
@@ -108,7 +110,7 @@ def gene_sums(
     return GeneSums(detected.astype(np.int64), values, squares)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _cell_totals(starts: np.ndarray, values: np.ndarray) -> np.ndarray:
     totals = np.zeros(len(starts) - 1)
     for cell in range(len(totals)):

@@ -4,15 +4,15 @@ import functools
 import operator
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import LANES, load, padded, splat, store
 from localgenes.numerics.slices import row_parts, row_starts
 from localgenes.numerics.threads import for_each, in_threads, spans
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _times_panels(
     starts: np.ndarray,
     columns: np.ndarray,

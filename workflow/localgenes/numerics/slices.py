@@ -1,9 +1,9 @@
 """Rows and columns of a large sparse matrix, taken in threads and with few copies."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.threads import for_each, in_threads, spans
 
 ENTRIES_PER_PART, _MOST_PARTS = 2**21, 128
@@ -40,13 +40,13 @@ def some_genes(
     return sparse.vstack(list(parts), "csr")
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _count_columns(starts: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     for column in columns[starts[0] : starts[-1]]:
         out[np.uintp(column)] += 1
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _deal_to_columns(
     first_row: int,
     starts: np.ndarray,

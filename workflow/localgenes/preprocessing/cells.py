@@ -1,20 +1,21 @@
-"""Choosing cells: quality control, subsets, and pools of samples."""
+"""Choosing cells: quality control, labels and subsets."""
 
-import functools
 import logging
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from typing import Any
 
-import anndata as ad
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from anndata.utils import make_index_unique
 from scipy import sparse
 
-from localgenes.errors import InputError, listing, suggestion
-from localgenes.io.stored import Kind, kind_of
+from localgenes.errors import InputError, concerning, listing, suggestion
+from localgenes.io import vendors
+from localgenes.io.kinds import Kind, kind_of
 from localgenes.io.text import is_missing
-from localgenes.numerics.matrices import as_expression, as_sparse, cell_totals
+from localgenes.numerics.matrices import as_expression, cell_totals
 from localgenes.preprocessing.normalize import log_normalize, without_log
 from localgenes.settings import PreprocessSettings, Subset, takes
 
@@ -27,37 +28,53 @@ BARCODE_COLUMN = "localgenes_barcode"
 DONOR_COLUMN = "localgenes_donor"
 
 
-def _passes_qc(
+def as_plain(raw: AnnData) -> AnnData:
+    """`raw` in memory and with unique gene names, as `read` gives it. It is not changed."""
+    if raw.isbacked:
+        raw = raw.to_memory()
+    if not raw.var_names.is_unique:
+        log.info("Genes that repeat an earlier name get the suffixes -1, -2, ...")
+        with warnings.catch_warnings(action="ignore"):  # about the same names
+            raw = raw.copy()
+        raw.var_names = make_index_unique(raw.var_names.astype(str))
+    return raw
+
+
+def _failures(
     counts: sparse.csr_matrix, genes: pd.Index, settings: PreprocessSettings
-) -> np.ndarray:
-    """Which cells are within the limits that `settings` gives."""
+) -> dict[str, np.ndarray]:
+    """For each limit, in words, the cells that are beyond it."""
     detected = np.diff(counts.indptr)
-    failures = {}
+    failures = {"no counts": detected == 0}
     if settings.min_genes is not None:
-        failures["min_genes"] = detected < settings.min_genes
+        failures[f"fewer genes than `min_genes` ({settings.min_genes})"] = (
+            detected < settings.min_genes
+        )
     if settings.max_genes is not None:
-        failures["max_genes"] = detected > settings.max_genes
+        failures[f"more genes than `max_genes` ({settings.max_genes})"] = (
+            detected > settings.max_genes
+        )
     if settings.max_mito_share is not None:
-        mitochondrial = np.asarray(genes.str.upper().str.startswith("MT-"))
+        mitochondrial = np.asarray(genes.str.fullmatch(vendors.MITOCHONDRIAL, case=False), bool)
         if not mitochondrial.any():
             raise InputError(
-                "max_mito_share is set, but no gene's name starts with MT-. "
-                "Use gene symbols, or remove the setting."
+                "max_mito_share is set, but no gene's name starts with MT- or mt:, as mitochondrial "
+                f"genes' symbols do (the data have {listing(genes[:3])}). Supply symbols and those "
+                "genes, or remove the setting."
             )
         limit = settings.max_mito_share * cell_totals(counts)
-        failures["max_mito_share"] = cell_totals(counts[:, mitochondrial]) > limit
-    passes = np.ones(len(detected), bool)
-    for name, fails in failures.items():
-        log.info(f"{fails.sum():,} of {len(fails):,} cells fail {name} = {getattr(settings, name)}")
-        passes &= ~fails
-    return passes
+        reason = f"more mitochondrial counts than `max_mito_share` ({settings.max_mito_share})"
+        failures[reason] = cell_totals(counts[:, mitochondrial]) > limit
+    return failures
 
 
 def usable_cells(
     matrix: sparse.csr_matrix, genes: pd.Index, kind: Kind, settings: PreprocessSettings
-) -> np.ndarray:
-    """Which cells pass QC. Refuses a matrix in which those are mostly empty droplets."""
-    passes = _passes_qc(without_log(matrix) if kind is Kind.LOG else matrix, genes, settings)
+) -> tuple[np.ndarray, list[str]]:
+    """Which cells pass QC, and a sentence on those that do not. Refuses a matrix of empty droplets."""
+    needs_counts = kind is Kind.LOG and settings.max_mito_share is not None
+    failures = _failures(without_log(matrix) if needs_counts else matrix, genes, settings)
+    passes = ~np.any(list(failures.values()), axis=0)
     detected = np.sort(np.diff(matrix.indptr)[passes])
     if len(detected) >= _FEWEST_DROPLETS:
         typical, real = np.median(detected), detected[-_FEWEST_REAL_CELLS]
@@ -67,9 +84,9 @@ def usable_cells(
                 f"{typical:.0f} genes or fewer, as empty droplets do. Use Cell Ranger's filtered matrix, "
                 "or set `min_genes` under `preprocess` (200 is usual)."
             )
-    if empty := np.count_nonzero(detected == 0):
-        log.warning(f"{empty:,} cells have no counts. Set min_genes to drop them.")
-    return passes
+    reasons = ", ".join(f"{own.sum():,} have {why}" for why, own in failures.items() if own.any())
+    note = f"{np.sum(~passes):,} of {len(passes):,} cells are left out: {reasons}."
+    return passes, [note] if reasons else []
 
 
 def require_cells(passes: np.ndarray) -> None:
@@ -94,9 +111,17 @@ def samples_of(adata: AnnData) -> np.ndarray:
     return np.broadcast_to(np.asarray(adata.obs.get(SAMPLE_COLUMN, "sample"), str), adata.n_obs)
 
 
+def known_donors(adata: AnnData) -> np.ndarray:
+    """Each cell's donor, or the empty name where it has none."""
+    if DONOR_COLUMN not in adata.obs:
+        return np.full(adata.n_obs, "")
+    codes, donors = pd.factorize(adata.obs[DONOR_COLUMN])
+    return np.array([*map(as_donor, donors), ""])[codes]
+
+
 def donors_of(adata: AnnData) -> np.ndarray:
     """Each cell's donor. A sample that was given none is its own."""
-    donors = np.asarray(adata.obs.get(DONOR_COLUMN, ""), str)
+    donors = known_donors(adata)
     return np.where(donors != "", donors, samples_of(adata))
 
 
@@ -117,29 +142,38 @@ def as_donor(value: object) -> str:
     return "" if value is None or is_missing(as_label(value)) else as_label(value)
 
 
+def require_labels(subset: Subset, known: Mapping[str, Collection[str]]) -> None:
+    """Refuse a subset with a label that is not among the `known` ones of its column."""
+    for column, wanted in subset.labels():
+        if column in known and (absent := [name for name in wanted if name not in known[column]]):
+            raise InputError(
+                f"no cell has {listing(absent)} in column '{column}'. "
+                f"{suggestion(absent[0], sorted(known[column]))}"
+            )
+
+
+def labels_for(obs: pd.DataFrame, subset: Subset) -> dict[str, set[str]]:
+    """The labels that the cells have in those of a subset's columns that they have."""
+    return {name: set(labels_of(obs, name).dropna()) for name, _ in subset.labels() if name in obs}
+
+
 def in_subset(raw: AnnData, subset: Subset, *, may_be_empty: bool = False) -> np.ndarray:
-    """Which cells are in `subset`. One sample of many may well have none."""
+    """Which cells are in `subset`. One sample of many may well lack a label, or have no cell."""
     keep = np.ones(raw.n_obs, bool)
-    remedy = "Lower `above`."
-    for column, wanted in [
-        *([(subset.column, subset.values)] if subset.column else []),
-        *subset.also.items(),
-    ]:
-        labels = labels_of(raw.obs, column)
-        keep &= labels.isin(wanted).to_numpy()
-        if absent := sorted(set(wanted) - set(labels)):
-            nearest = suggestion(absent[0], labels.dropna().unique())
-            remedy = f"No cell has {listing(absent)} in column '{column}'. {nearest}"
-            log.warning(remedy)
+    for column, wanted in subset.labels():
+        keep &= labels_of(raw.obs, column).isin(wanted).to_numpy()
     if subset.gene:
         if subset.gene not in raw.var_names:
             raise InputError(
                 f"there is no gene '{subset.gene}'. {suggestion(subset.gene, raw.var_names)}"
             )
         values = as_expression(raw.X)
-        expression = values if kind_of(values) is Kind.LOG else log_normalize(values)
+        expression = values if kind_of(values, raw.obs) is Kind.LOG else log_normalize(values)
         keep &= expression[:, raw.var_names.get_loc(subset.gene)].toarray().ravel() > subset.above
     if not (keep.any() or may_be_empty):
+        with concerning("no cell is in the subset"):
+            require_labels(subset, labels_for(raw.obs, subset))
+        remedy = "Lower `above`." if subset.gene else "No cell has all of its labels at once."
         raise InputError(f"no cell is in the subset. {remedy}")
     return keep
 
@@ -150,7 +184,9 @@ def subset_cells(raw: AnnData, **settings: Any) -> AnnData:
 
     Subset before `preprocess`, so that the components describe the chosen cells.
     """
-    keep = in_subset(raw, Subset.of(settings))
+    raw, subset = as_plain(raw), Subset.of(settings)
+    require_labels(subset, labels_for(raw.obs, subset))
+    keep = in_subset(raw, subset)
     log.info(f"The subset holds {keep.sum():,} of {raw.n_obs:,} cells")
     return raw[keep].copy()
 
@@ -166,59 +202,7 @@ def cells_of_sample(raw: AnnData, split: dict | None, subset: dict | None) -> An
 
 def split(raw: AnnData, column: str) -> dict[str, AnnData]:
     """The samples of a file that holds many, by their label in `column`."""
-    labels = labels_of(raw.obs, column)
+    raw, labels = as_plain(raw), labels_of(raw.obs, column)
+    if unlabelled := labels.isna().sum():
+        log.warning(f"{unlabelled:,} of {raw.n_obs:,} cells have no '{column}', and are left out")
     return {label: raw[(labels == label).to_numpy()].copy() for label in labels.dropna().unique()}
-
-
-def shared_genes(genes: Mapping[str, pd.Index]) -> pd.Index:
-    """The genes that all the named samples or conditions have. Refuses a poor overlap."""
-    shared = functools.reduce(pd.Index.intersection, genes.values())
-    fewest = min(map(len, genes.values()))
-    if len(shared) < fewest / 3:
-        examples = {name: own.difference(shared)[-1:] for name, own in genes.items()}
-        differences = "; ".join(
-            f"'{name}' has {listing(own)}" for name, own in examples.items() if len(own)
-        )
-        raise InputError(
-            f"{listing(genes)} share only {len(shared):,} genes, of at least {fewest:,} each "
-            f"({differences}). Give them the same kind of gene names, from one species."
-        )
-    return shared
-
-
-def require_one_scale(kinds: Mapping[str, Kind]) -> None:
-    """Refuse to pool log-normalized samples with samples of counts."""
-    logged = [name for name, kind in kinds.items() if kind is Kind.LOG]
-    if 0 < len(logged) < len(kinds):
-        raise InputError(
-            f"{listing(logged)} have only log-normalized values, and cannot be pooled with samples "
-            "of counts. Supply their counts."
-        )
-
-
-def pool(samples: Mapping[str, AnnData], donors: Mapping[str, Any] | None = None) -> AnnData:
-    """Join samples' counts on the genes that they share.
-
-    Cells are named `<barcode>:<sample>`; `obs["localgenes_sample"]` and
-    `obs["localgenes_barcode"]` keep the two parts. `dicolo` takes the samples as replicates,
-    and pairs them across conditions by `donors`, which gives each sample's donor.
-    """
-    shared_genes({name: sample.var_names for name, sample in samples.items()})
-    require_one_scale(
-        {name: kind_of(as_sparse(raw.X)) for name, raw in samples.items() if raw.n_obs}
-    )
-    pooled = ad.concat(samples, label=SAMPLE_COLUMN, index_unique=":", merge="same")
-    for column in dict.fromkeys(name for raw in samples.values() for name in raw.obs):
-        # A column that some samples lack, or hold as another type, is kept as labels.
-        if column not in pooled.obs or pooled.obs[column].dtype == object:
-            parts = (
-                labels_of(raw.obs.reindex(columns=[column]), column) for raw in samples.values()
-            )
-            pooled.obs[column] = pd.Categorical(np.concatenate([p.to_numpy(object) for p in parts]))
-    pooled.obs[BARCODE_COLUMN] = np.concatenate([sample.obs_names for sample in samples.values()])
-    donor_of = {name: as_donor(None if donors is None else donors.get(name)) for name in samples}
-    pooled.obs[DONOR_COLUMN] = pd.Categorical(pooled.obs[SAMPLE_COLUMN].astype(str).map(donor_of))
-    log.info(
-        f"Pooled {len(samples)} samples: {pooled.n_obs:,} cells, {pooled.n_vars:,} shared genes"
-    )
-    return pooled

@@ -4,6 +4,8 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
+from localgenes.errors import InputError, listing
+from localgenes.io.kinds import Kind, kind_of
 from localgenes.numerics.matrices import as_expression, cell_totals, with_values
 from localgenes.numerics.threads import for_each, spans
 
@@ -11,9 +13,11 @@ TARGET_TOTAL = 10_000
 DEPTH_COLUMN = "localgenes_depth"
 
 
-def log_normalize(counts: sparse.csr_matrix, threads: int | None = 1) -> sparse.csr_matrix:
+def log_normalize(
+    counts: sparse.csr_matrix, threads: int | None = 1, totals: np.ndarray | None = None
+) -> sparse.csr_matrix:
     """log(1 + 10,000 x count / cell total). A cell with no counts stays empty."""
-    totals, starts = cell_totals(counts, threads), counts.indptr
+    totals, starts = cell_totals(counts, threads) if totals is None else totals, counts.indptr
     values = np.empty(counts.nnz, np.float32)
 
     def normalize(cells: slice) -> None:
@@ -28,6 +32,21 @@ def log_normalize(counts: sparse.csr_matrix, threads: int | None = 1) -> sparse.
 def without_log(expression: sparse.csr_matrix) -> sparse.csr_matrix:
     """Log-normalized values back on the linear scale, to stand in for counts."""
     return with_values(expression, np.expm1(expression.data))
+
+
+def expression_of(adata: AnnData) -> sparse.csr_matrix:
+    """The log-normalized values in `X`. Anything else would give other results without a sign."""
+    names, expression = adata.var_names, as_expression(adata.X)
+    if not names.is_unique:
+        raise InputError(
+            f"gene names repeat: {listing(names[names.duplicated()])}. Call var_names_make_unique()."
+        )
+    if (kind := kind_of(expression, adata.obs)) is not Kind.LOG:
+        raise InputError(
+            f"X holds {'scaled values' if kind is Kind.SCALED else kind}, not log-normalized ones. "
+            "Use what lg.preprocess returns; it keeps your own X_pca as X_pca_input."
+        )
+    return expression
 
 
 def counts_of(adata: AnnData) -> sparse.csr_matrix:

@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 from anndata import AnnData
+from anndata.utils import make_index_unique
 
-from localgenes.io.stored import Kind, Stored, choose_matrix
+from localgenes.errors import InputError, listing
+from localgenes.io.choose import choose_matrix
+from localgenes.io.features import are_transposed
+from localgenes.io.kinds import Kind
+from localgenes.io.spatial import off_tissue
+from localgenes.io.stored import Stored
 from localgenes.numerics.knee import knee_index
-from localgenes.numerics.matrices import cell_totals
 from localgenes.numerics.slices import some_genes
-from localgenes.preprocessing.cells import require_cells, usable_cells
+from localgenes.preprocessing.cells import as_plain, require_cells, usable_cells
 from localgenes.preprocessing.normalize import DEPTH_COLUMN, log_normalize, without_log
 from localgenes.preprocessing.pca import principal_components
 from localgenes.preprocessing.scores import cycle_phases
+from localgenes.preprocessing.unlisted import Unlisted
 from localgenes.preprocessing.variable import most_variable, standardized_variance
 from localgenes.settings import PreprocessSettings, takes
 
@@ -41,7 +47,8 @@ def preprocess(
     ----------
     raw
         Cells by genes, as `read` returns. It is not changed. The counts are found in `X`, a
-        layer or `raw`; log-normalized values without counts are used as they are.
+        layer or `raw`; log-normalized values without counts are used as they are. Features that
+        are not genes, cells with no counts and spots off the tissue are left out.
     copy
         With False, the result shares arrays with `raw` and between its two matrices, which takes
         half the memory. Then change none of them in place.
@@ -55,25 +62,39 @@ def preprocess(
     Metadata, embeddings and graphs carry over; an existing `X_pca` becomes `X_pca_input`.
     """
     options = PreprocessSettings.of(settings)
+    raw = as_plain(raw)
+    if are_transposed(raw.obs_names, raw.var_names):
+        raise InputError(
+            f"the data are transposed: the cells are called {listing(raw.obs_names[:3])}. "
+            "Give adata.T, which is cells by genes."
+        )
     chosen = choose_matrix(Stored.of(raw))
+    var = chosen.var.set_axis(make_index_unique(chosen.var.index.astype(str)))
     logged = chosen.kind is Kind.LOG
-    keep = usable_cells(chosen.matrix, chosen.var.index, chosen.kind, options)
+    keep, notes = usable_cells(chosen.matrix, var.index, chosen.kind, options)
+    if (outside := off_tissue(raw.obs)).any():
+        keep &= ~outside
+        notes.append(f"{outside.sum():,} spots are off the tissue, and are left out.")
+    for note in chosen.notes + notes:
+        log.info(note)
     require_cells(keep)
     values = chosen.matrix[keep] if copy or not keep.all() else chosen.matrix
     if logged:
         log.info("The values are already log-normalized, and are used as they are")
     counts = without_log(values) if logged else values
-    expression = values if logged else log_normalize(counts, threads)
+    unlisted = Unlisted.of(var, raw.obs[keep])
+    depth = np.diff(values.indptr) if logged else unlisted.totals(counts, threads)
+    expression = values if logged else log_normalize(counts, threads, depth)
     if copy and not logged:
         expression.indices, expression.indptr = counts.indices.copy(), counts.indptr.copy()
     variance = standardized_variance(counts, threads)
-    variable = np.sort(most_variable(variance, options.variable_genes))
+    # A gene that some files lack would set their samples apart on the graph.
+    fit = ~unlisted.matters(counts)
+    variable = np.sort(most_variable(variance * fit, options.variable_genes))
     wanted = _ELBOW_CANDIDATES if options.pcs == "elbow" else options.pcs
     cycle = None
     if options.regress_cell_cycle:
-        cycle = cycle_phases(expression, chosen.var.index, seed)[
-            ["S_score", "G2M_score"]
-        ].to_numpy()
+        cycle = cycle_phases(expression, var.index, seed)[["S_score", "G2M_score"]].to_numpy()
     pca = principal_components(
         some_genes(expression, variable, threads), wanted, covariates=cycle, threads=threads
     )
@@ -85,7 +106,7 @@ def preprocess(
     adata = AnnData(
         expression,
         obs=raw.obs[keep].copy(),
-        var=chosen.var.assign(
+        var=var.assign(
             variance_standardized=variance,
             highly_variable=np.isin(np.arange(len(variance)), variable),
         ),
@@ -98,7 +119,7 @@ def preprocess(
         },
     )
     # Kept by cell, so that it outlives a subset of the genes.
-    adata.obs[DEPTH_COLUMN] = np.diff(values.indptr) if logged else cell_totals(counts, threads)
+    adata.obs[DEPTH_COLUMN] = depth
     log.info(
         f"{adata.n_obs:,} cells, {adata.n_vars:,} genes, {len(variable):,} variable genes, "
         f"{adata.obsm['X_pca'].shape[1]} principal components"

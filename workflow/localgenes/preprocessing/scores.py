@@ -1,6 +1,5 @@
 """Seurat's module score, and the cell-cycle phases that are called from it (Tirosh et al. 2016)."""
 
-import logging
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +9,6 @@ from scipy import sparse
 from localgenes.errors import InputError
 from localgenes.numerics.matrices import gene_sums
 
-log = logging.getLogger(__name__)
 _BINS, _CONTROLS = 24, 100
 _ENOUGH_CYCLE_GENES = 10
 
@@ -150,13 +148,11 @@ def cycle_genes(genes: pd.Index) -> dict[str, np.ndarray]:
     found = {
         phase: np.flatnonzero(genes.str.upper().isin(names)) for phase, names in CYCLE_GENES.items()
     }
-    counts = f"{len(found['S'])} S-phase and {len(found['G2M'])} G2/M genes"
-    if 0 < min(map(len, found.values())) < _ENOUGH_CYCLE_GENES:
-        log.warning(f"The data have only {counts}, so phases are unreliable")
-    if not all(map(len, found.values())):
+    if min(map(len, found.values())) < _ENOUGH_CYCLE_GENES:
         raise InputError(
-            f"the data have {counts}, and the cell cycle needs both. Use human or mouse gene "
-            "symbols, or turn the cell cycle off."
+            f"the data have {len(found['S'])} S-phase and {len(found['G2M'])} G2/M genes, and the cell "
+            f"cycle needs {_ENOUGH_CYCLE_GENES} of each. Supply all genes, by human or mouse symbols, "
+            "or turn the cell cycle off."
         )
     return found
 

@@ -34,6 +34,8 @@ def standardized_variance(counts: sparse.csr_matrix, threads: int | None = 1) ->
     cells = counts.shape[0]
     mean, variance = gene_sums(counts, threads=threads).mean_and_variance(cells)
     varies = variance > 0
+    if mean.any() and not varies.any():
+        raise InputError("all cells are identical. Check how the file was exported.")
     if varies.sum() < 10:
         raise InputError(
             f"too few genes: only {varies.sum()} vary between cells, and at least 10 must. "

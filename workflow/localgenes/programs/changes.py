@@ -196,7 +196,12 @@ def program_changes(
     )
     is_default = by is None and cells is None and "condition" not in table
     measured = _measured(programs, design, table, is_default)
-    parts = list(_tests(design, measured, programs.summary.index))
+    # Programs that the same samples cannot be read in are tested together, without those.
+    unread = pd.Series([tuple(programs.readings.unread[own]) for own in programs.summary.index])
+    parts: list[pd.DataFrame] = []
+    for _, alike in programs.summary.groupby(pd.factorize(unread)[0]):
+        own = measured[measured["program"].isin(alike.index)].dropna(subset="level")
+        parts += _tests(design, own, alike.index)
     changes = pd.concat(parts) if parts else pd.DataFrame()
     changes = changes.reindex(columns=_COLUMNS.split()).dropna(subset="effect")
     tested = changes["p_value"].notna().to_numpy()

@@ -12,8 +12,9 @@ from localgenes.markers.eligible import trusted
 from localgenes.markers.score import lmd
 from localgenes.numerics.slices import some_genes
 from localgenes.numerics.threads import serial_blas
-from localgenes.preprocessing.cells import samples_of
+from localgenes.preprocessing.cells import as_plain, samples_of
 from localgenes.preprocessing.normalize import molecules_of
+from localgenes.preprocessing.unlisted import Unlisted
 from localgenes.programs.detection import common_depth, detection_chances
 from localgenes.programs.factors import Correlations, factor_loadings, signal_spectrum
 from localgenes.programs.grouping import group_into_programs
@@ -44,16 +45,19 @@ def discover(
     study: AnnData, options: ProgramSettings, seed: int, threads: int | None
 ) -> Discovered:
     """Factor the genes that localize in the pooled cells, and group them by their factors."""
+    study = as_plain(study)
     drawn = even_draw(samples_of(study), options.max_cells, seed)
     cells = study[drawn].copy() if len(drawn) < study.n_obs else study
     graph = cell_graph(cells, embedding=options.embedding, threads=threads)
     markers = lmd(cells, graph=graph, seed=seed, threads=threads)
     counts, depth = molecules_of(cells)
     target = common_depth(depth, samples_of(cells))
+    unlisted = Unlisted.of(cells.var, cells.obs)
 
     def correlations(genes: pd.Index) -> Correlations:
-        own = some_genes(counts, cells.var_names.get_indexer(genes), threads)
-        return Correlations(detection_chances(own, depth, target), threads)
+        positions = cells.var_names.get_indexer(genes)
+        shown = detection_chances(some_genes(counts, positions, threads), depth, target)
+        return Correlations(unlisted.filled(shown, positions), threads)
 
     genes = markers.loc[trusted(markers), "excess"].nlargest(options.genes).index
     detected = ~markers["housekeeping"] & (markers["n_cells"] > _SEARCHED_SHARE * cells.n_obs)

@@ -5,25 +5,27 @@ import logging
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from numba import njit
 from scipy import sparse
 
 from localgenes.errors import require_known
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.matrices import gene_sums, with_values
 from localgenes.numerics.slices import some_genes
 from localgenes.numerics.threads import in_threads
 from localgenes.preprocessing.cells import samples_of
 from localgenes.preprocessing.normalize import molecules_of
+from localgenes.preprocessing.unlisted import Unlisted
 from localgenes.programs.detection import common_depth, detection_chances
 from localgenes.programs.grouping import leading
 from localgenes.programs.threshold import genes_for_on, own_parts
 
 log = logging.getLogger(__name__)
 MEASURES = ("level", "share", "colocalization")
+_FEWEST_GENES, _SHARE_OF_GENES = 3, 1 / 3  # of a program's leading ones, to read it by
 _FLOOR = 0.01  # of the level in active cells; it is added to every level, to keep the log finite
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _chances_of_at_least(starts: np.ndarray, chances: np.ndarray, genes: int) -> np.ndarray:
     """For each row of independent chances, the chance that at least 0, 1, 2... of them come true."""
     out = np.zeros((len(starts) - 1, genes + 1))
@@ -34,6 +36,22 @@ def _chances_of_at_least(starts: np.ndarray, chances: np.ndarray, genes: int) ->
             for count in range(seen + 1, 0, -1):
                 row[count] += (row[count - 1] - row[count]) * chance
     return out
+
+
+def _readable(first: pd.DataFrame, study: AnnData) -> tuple[pd.DataFrame, dict[int, list[str]]]:
+    """The leading genes that all samples list, once those that lack too many are set aside."""
+    unlisted = Unlisted.of(study.var, study.obs)
+    absent = unlisted.absent[:, study.var_names.get_indexer(first.index)]
+    kept, unread = np.ones(len(first), bool), {}
+    for program, genes in first.groupby("program").indices.items():
+        lacks = absent[:, genes]
+        worst, aside = np.argsort(-lacks.sum(axis=1), kind="stable"), 0
+        needed = max(_FEWEST_GENES, _SHARE_OF_GENES * len(genes))
+        while np.sum(~lacks[worst[aside:]].any(axis=0)) < min(needed, len(genes)):
+            aside += 1
+        kept[genes] = ~lacks[worst[aside:]].any(axis=0)
+        unread[program] = sorted(unlisted.names[worst[:aside]])
+    return first[kept], unread
 
 
 class Readings:
@@ -49,11 +67,13 @@ class Readings:
         Cells by programs: counts per million, in which a gene counts by its weight, not its abundance.
     where_on
         By program: its expression in the active cells.
+    unread
+        By program: the samples whose files lack too many of its genes to be compared.
     """
 
     def __init__(self, study: AnnData, genes: pd.DataFrame, threads: int | None) -> None:
-        first = leading(genes)
-        require_known("the table of programs", first.index, study.var_names)
+        require_known("the table of programs", leading(genes).index, study.var_names)
+        first, self.unread = _readable(leading(genes), study)
         counts, depth = molecules_of(study)
         counts = some_genes(counts, study.var_names.get_indexer(first.index), threads)
         self.depth = common_depth(depth, samples_of(study))
@@ -91,7 +111,8 @@ class Readings:
     def measure(self, groups: pd.DataFrame) -> pd.DataFrame:
         """A row for each program and each distinct row of `groups`, which is by cell.
 
-        Cells with a missing value in `groups` are left out.
+        Cells with a missing value in `groups` are left out. A `sample` has no values for the
+        programs that are `unread` in it.
         """
         grouped = groups.groupby(list(groups), sort=False, observed=True)
         codes = grouped.ngroup().fillna(-1).to_numpy(np.int64)
@@ -108,8 +129,12 @@ class Readings:
         keys = groups.iloc[kept[np.unique(codes[kept], return_index=True)[1]]]
         table = keys.iloc[np.tile(np.arange(len(keys)), len(self.programs))].reset_index(drop=True)
         table.insert(0, "program", self.programs.repeat(len(keys)))
+        unread = np.array([keys["sample"].isin(self.unread[name]) for name in self.programs], bool)
         return table.assign(
-            **{name: own.T.ravel() for name, own in values.items()},
+            **{
+                name: np.where(unread.ravel(), np.nan, own.T.ravel())
+                for name, own in values.items()
+            },
             n_cells=np.tile(sizes[:, 0], len(self.programs)),
         )
 

@@ -28,12 +28,19 @@ def _cell_type(activity: np.ndarray, labels: pd.Series) -> str:
     return str(best) if enriched and own["sum"] > _PART_OF_ACTIVE_CELLS * activity.sum() else ""
 
 
-def _recurrence(clear: np.ndarray, samples: np.ndarray, donors: np.ndarray) -> dict[str, object]:
+def _flags(genes: pd.Index, unread: list[str]) -> str:
+    lacking = f"most of its genes are not in the files of {', '.join(unread)}" if unread else ""
+    return "; ".join(filter(None, [technical_flags(genes), lacking]))
+
+
+def _recurrence(
+    clear: np.ndarray, samples: np.ndarray, donors: np.ndarray, unread: list[str]
+) -> dict[str, object]:
     """The samples with cells that clearly show a program, or the one donor that has nearly all."""
     cells = pd.Series(clear, dtype=float)
     by_sample = cells.groupby([donors, samples], sort=False).sum()
     present, private_to = by_sample[by_sample >= min(_FEWEST_CLEAR_CELLS, by_sample.max())], ""
-    if (top := sole_donor(clear, donors)) is not None:
+    if not unread and (top := sole_donor(clear, donors)) is not None:
         present = present[present.index.get_level_values(0) == top]
         private_to = present.index[0][1] if len(present) == 1 else top
     names = present.index.get_level_values(1)
@@ -49,8 +56,8 @@ def summarize(genes: pd.DataFrame, readings: Readings, cells: pd.DataFrame) -> p
             "top_genes": named_few(first.index),
             "cell_type": _cell_type(readings.activity[:, k], cells["label"]),
             "active_share": readings.activity[:, k].mean(dtype=float),
-            **_recurrence(readings.clear[:, k], samples, donors),
-            "flags": technical_flags(first.index),
+            **_recurrence(readings.clear[:, k], samples, donors, readings.unread[program]),
+            "flags": _flags(first.index, readings.unread[program]),
         }
         for k, (program, first) in enumerate(leading(genes).groupby("program", sort=False))
     ]

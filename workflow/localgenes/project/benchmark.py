@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from localgenes.errors import suggestion
 from localgenes.project.sources import DOWNLOADS, Name, Source
-from localgenes.settings import Names, Positive, Settings, Share, as_list
+from localgenes.settings import FilePath, Names, Positive, Settings, Share, as_list
 
 METHODS = Path(__file__).parents[1] / "benchmark"
 OPTIONAL_METHODS = ("locat", "memento")  # each has its own environment
@@ -218,7 +218,7 @@ class BenchmarkSettings(Settings):
 
     datasets: dict[Name, Dataset] = {}
     """The data sets, by name."""
-    marker_databases: dict[Name, str] = {}
+    marker_databases: dict[Name, FilePath] = {}
     """Known markers, by name: a path or an address. CellMarker's workbook, PanglaoDB's table, or
     your own with the columns `species`, `tissue` and `gene`."""
     markers: MarkerBenchmark = Field(default_factory=MarkerBenchmark)

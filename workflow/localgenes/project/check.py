@@ -4,25 +4,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from localgenes.errors import InputError, concerning, listing, suggestion
-from localgenes.io.genesets import read_gene_sets, require_matching_names
-from localgenes.io.read import read
-from localgenes.io.stored import Kind, kind_of
-from localgenes.numerics.matrices import cell_totals, gene_sums
+from localgenes.io.genesets import gene_sets_and_lower, require_matching_names
+from localgenes.io.kinds import kind_of
+from localgenes.io.read import NOTES, read
+from localgenes.modules.activity import matched_sets
 from localgenes.preprocessing.cells import (
-    cell_types,
     cells_of_sample,
-    in_subset,
-    labels_of,
-    usable_cells,
+    labels_for,
+    require_labels,
 )
-from localgenes.preprocessing.scores import cycle_genes
+from localgenes.project.check_sample import SAMPLE_COLUMNS, cells_of_no_sample, inspect_sample
 from localgenes.project.check_study import (
     COMPARISON_COLUMNS,
     Seen,
@@ -33,10 +30,6 @@ from localgenes.project.check_study import (
 )
 from localgenes.project.config import Sample
 from localgenes.project.project import Project
-
-_SAMPLE_COLUMNS = (
-    "condition matrix cells usable_cells genes median_counts median_genes non_zeros analysed"
-)
 
 
 @dataclass
@@ -51,7 +44,10 @@ class Findings:
 
     def summary(self) -> str:
         """The tables as text, and the samples that are left out."""
-        tables = [self.samples.drop(columns="non_zeros").reset_index(), self.contrasts]
+        tables = [
+            self.samples.loc[:, :"analysed"].drop(columns="non_zeros").reset_index(),
+            self.contrasts,
+        ]
         shown = [
             t.to_string(index=False, na_rep="", float_format="{:.0f}".format)
             for t in tables
@@ -60,12 +56,11 @@ class Findings:
         return "\n\n".join([*shown, *filter(None, ["\n".join(self.left_out() + self.notes)])])
 
     def left_out(self) -> list[str]:
-        """A sentence for each sample that is too small to analyse alone."""
-        small = self.samples[~self.samples["analysed"].astype(bool)]
+        """A sentence for each sample that cannot be analysed alone."""
         return [
-            f"Sample '{name}' has {cells:,} usable cells, fewer than `min_sample_cells`, "
-            "and is left out of the analysis of single samples."
-            for name, cells in small["usable_cells"].items()
+            f"Sample '{name}' is left out of the analysis of single samples: {reason}"
+            for name, reason in self.samples["left_out_because"].items()
+            if reason
         ]
 
 
@@ -75,82 +70,6 @@ def _noting(problems: list[str], subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         problems.append(f"{subject}: {error}")
-
-
-def _embeddings(raw: AnnData) -> dict[str, int]:
-    stored = {
-        "X_pca_input" if key == "X_pca" else key: own.shape[-1] for key, own in raw.obsm.items()
-    }
-    return stored | {"X_pca": 0}
-
-
-def _require_embedding(raw: AnnData, key: str, setting: str) -> None:
-    if key not in (stored := _embeddings(raw)):
-        raise InputError(
-            f"`{setting}` is '{key}', which the file lacks. {suggestion(key, sorted(stored))}"
-        )
-
-
-def _cells_in_contrast(
-    project: Project, name: str, sample: Sample, raw: AnnData, usable: np.ndarray
-) -> pd.DataFrame:
-    contrast = project.config.contrasts[name]
-    if contrast.conditions:
-        _require_embedding(raw, project.config.dicolo.embedding, "dicolo.embedding")
-    condition: Any = (project.column(contrast.column) or {}).get(sample.sample)
-    if project.is_by_cell(name):
-        if contrast.column not in raw.obs:
-            known = [*project.own_columns, *raw.obs.columns]
-            raise InputError(
-                f"contrast '{name}' needs a column '{contrast.column}', which neither the sheet nor "
-                f"the cells have. Add it to the sheet. {suggestion(contrast.column, known)}"
-            )
-        condition = labels_of(raw.obs, contrast.column).to_numpy()
-    with concerning(f"`by` of contrast '{name}'"):
-        label = labels_of(raw.obs, contrast.by).to_numpy() if contrast.by else None
-    cells = pd.DataFrame({"usable": usable, "condition": condition, "label": label})
-    subset = project.config.subsets.get(contrast.subset or "")
-    return cells[in_subset(raw, subset, may_be_empty=True)] if subset else cells
-
-
-def _inspect(project: Project, sample: Sample, raw: AnnData, kind: Kind) -> tuple[dict, Seen]:
-    config = project.config
-    usable = usable_cells(raw.X, raw.var_names, kind, config.preprocess)
-    analysed = usable.sum() >= config.min_sample_cells
-    if analysed:
-        _require_embedding(raw, config.graph.embedding, "graph.embedding")
-        if config.graph.kind == "precomputed" and config.graph.key not in raw.obsp:
-            raise InputError(
-                f"there is no graph '{config.graph.key}'. {suggestion(config.graph.key, raw.obsp)}"
-            )
-        if np.count_nonzero(gene_sums(raw.X).detected) < 10:
-            raise InputError(
-                "too few genes: fewer than 10 are detected. Supply the counts of all genes."
-            )
-        cell_types(raw.obs, config.labels)
-        if config.cell_cycle or config.preprocess.regress_cell_cycle:
-            cycle_genes(raw.var_names)
-    by_contrast = {
-        name: _cells_in_contrast(project, name, sample, raw, usable)
-        for name in config.contrasts
-        if sample.sample in project.samples_of(name) and raw.n_obs
-    }
-    counted = usable.any() and kind is not Kind.LOG
-    row = (
-        sample.condition or "",
-        str(kind),
-        raw.n_obs,
-        usable.sum(),
-        raw.n_vars,
-        np.median(cell_totals(raw.X)[usable]).round() if counted else np.nan,
-        np.median(np.diff(raw.X.indptr)[usable]) if usable.any() else np.nan,
-        raw.X.nnz,
-        analysed,
-    )
-    seen = Seen(
-        kind, raw.var_names, _embeddings(raw), list(raw.obs), int(usable.sum()), by_contrast
-    )
-    return dict(zip(_SAMPLE_COLUMNS.split(), row, strict=True)), seen
 
 
 def _inspect_study(project: Project, seen: dict[str, Seen], findings: Findings) -> None:
@@ -211,38 +130,94 @@ def _inspect_contrasts(project: Project, seen: dict[str, Seen], findings: Findin
         )
 
 
+class _Survey:
+    """What reading the files shows, gathered file by file."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.problems: list[str] = []
+        self.rows: dict[str, dict[str, Any]] = {}
+        self.seen: dict[str, Seen] = {}
+        self.noted: dict[str, list[str]] = {}  # the samples that each note is true of
+        self.labels: dict[str, set[str]] = {}  # of the subsets' columns, in any file
+
+    def add_file(self, samples: list[Sample]) -> None:
+        whole = read(**samples[0].source())
+        kind, names = kind_of(whole.X, whole.obs), [sample.sample for sample in samples]
+        for note in [*whole.uns[NOTES], *cells_of_no_sample(whole.obs, samples)]:
+            self.noted.setdefault(note, []).extend(names)
+        for subset in self.project.config.subsets.values():
+            for column, labels in labels_for(whole.obs, subset).items():
+                self.labels.setdefault(column, set()).update(labels)
+        for sample, name in zip(samples, names, strict=True):
+            with _noting(self.problems, f"sample '{name}'"):
+                raw = cells_of_sample(whole, sample.split(), self.project.subset(sample.subset))
+                self.rows[name], self.seen[name], notes = inspect_sample(
+                    self.project, sample, raw, kind
+                )
+                for note in notes:
+                    self.noted.setdefault(note, []).append(name)
+
+    def check_subsets(self) -> None:
+        config = self.project.config
+        used = {sample.subset for sample in self.project.samples.values()}
+        used |= {contrast.subset for contrast in config.contrasts.values()}
+        for name in filter(used.__contains__, config.subsets):
+            with _noting(self.problems, f"subset '{name}'"):
+                require_labels(config.subsets[name], self.labels)
+
+    def check_gene_sets(self, path: str, are_scored: bool) -> Iterator[str]:
+        sets, lower = gene_sets_and_lower(Path(path))
+        if lower:
+            yield f"{path}: {lower:,} genes are lower in their group, not higher, and are left out."
+        for name, sample in self.seen.items():
+            matched = matched_sets(sets, sample.genes) if are_scored else {}
+            if not any(matched.values()):
+                with concerning(f"sample '{name}'"):
+                    require_matching_names(sets, sample.genes)
+            if unscored := [key for key, genes in matched.items() if not genes]:
+                note = f"The signatures {listing(unscored)} are not scored: most genes are missing."
+                self.noted.setdefault(note, []).append(name)
+
+    def notes(self) -> list[str]:
+        def subject(names: list[str]) -> str:
+            is_all = len(set(names)) == len(self.project.samples) > 1
+            return "All samples" if is_all else f"Sample {listing(dict.fromkeys(names), 4)}"
+
+        return [f"{subject(names)}: {note}" for note, names in self.noted.items()]
+
+
 def check_project(project: Project) -> Findings:
     """Read each file once, and check it against the samples and contrasts that use it."""
-    problems: list[str] = []
-    rows, seen = {}, {}
-
+    survey, config = _Survey(project), project.config
+    problems, rows, seen = survey.problems, survey.rows, survey.seen
+    notes: list[str] = []
     for source in dict.fromkeys(map(project.source_of, project.samples)):
         samples = [project.samples[name] for name in project.sharing(source)]
         with _noting(problems, f"sample {listing((sample.sample for sample in samples), 4)}"):
-            whole = read(**samples[0].source())
-            kind = kind_of(whole.X)
-            for sample in samples:
-                with _noting(problems, f"sample '{sample.sample}'"):
-                    raw = cells_of_sample(whole, sample.split(), project.subset(sample.subset))
-                    rows[sample.sample], seen[sample.sample] = _inspect(project, sample, raw, kind)
-    gene_sets = (*project.config.signatures.values(), *project.config.enrichment.gene_sets.values())
-    for path in filter(os.path.exists, gene_sets):
-        with _noting(problems, f"gene sets {path}"):
-            sets = read_gene_sets(path)
-            for name, sample_seen in seen.items():
-                with concerning(f"sample '{name}'"):
-                    require_matching_names(sets, sample_seen.genes)
+            survey.add_file(samples)
+    if not problems:
+        survey.check_subsets()
+    for paths, are_scored in ((config.signatures, True), (config.enrichment.gene_sets, False)):
+        for path in filter(os.path.exists, paths.values()):
+            with _noting(problems, f"gene sets {path}"):
+                notes += survey.check_gene_sets(path, are_scored)
     names = pd.Index([name for name in project.samples if name in rows], name="sample")
-    table = pd.DataFrame([rows[name] for name in names], names, _SAMPLE_COLUMNS.split())
-    findings = Findings(table, problems)
+    table = pd.DataFrame([rows[name] for name in names], names, SAMPLE_COLUMNS)
+    findings = Findings(table, problems, notes=survey.notes() + notes)
     if seen and len(seen) == len(project.samples):
         _inspect_study(project, seen, findings)
     _inspect_contrasts(project, seen, findings)
     has_work = findings.has_programs or len(findings.contrasts) or table["analysed"].any()
     if rows and not (problems or has_work):
         sizes = ", ".join(f"'{name}' has {row['usable_cells']}" for name, row in rows.items())
-        problems.append(
-            f"too few cells: no sample has {project.config.min_sample_cells} usable ones ({sizes}). "
-            "Lower `min_sample_cells` (as in --config min_sample_cells=50), or loosen the QC limits."
-        )
+        if table["usable_cells"].max() >= config.min_sample_cells:
+            problems += [
+                f"sample '{name}': {row['left_out_because']}" for name, row in rows.items()
+            ]
+        else:
+            problems.append(
+                f"too few cells: no sample has {config.min_sample_cells} usable ones ({sizes}). "
+                "Lower `min_sample_cells` (as in --config min_sample_cells=50), or loosen the QC limits."
+            )
     return findings

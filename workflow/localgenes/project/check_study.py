@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from localgenes.design.model import FEWEST_CELLS
 from localgenes.design.sheet import contrast_design
 from localgenes.errors import InputError, concerning, listing, require_known
-from localgenes.io.stored import Kind
-from localgenes.preprocessing.cells import MIN_CELLS, require_cells, require_one_scale, shared_genes
+from localgenes.io.kinds import Kind
+from localgenes.io.spelling import respellings
+from localgenes.preprocessing.cells import MIN_CELLS, require_cells
+from localgenes.preprocessing.pooling import in_one_spelling, require_one_scale, united_genes
 from localgenes.project.comparisons import Comparison, comparisons_of
 from localgenes.project.project import Project
 from localgenes.settings import MAX_PAIRWISE_GENES
@@ -35,7 +38,7 @@ class Seen:
 
 def require_one_study(project: Project, seen: Mapping[str, Seen]) -> None:
     """Refuse samples that cannot be pooled to find programs."""
-    shared_genes({name: sample.genes for name, sample in seen.items()})
+    united_genes({name: sample.genes for name, sample in seen.items()})
     require_one_scale({name: sample.kind for name, sample in seen.items() if sample.usable})
     embedding = project.program_settings()["embedding"]
     if lacking := [name for name, sample in seen.items() if embedding not in sample.embeddings]:
@@ -54,9 +57,18 @@ def require_one_study(project: Project, seen: Mapping[str, Seen]) -> None:
 
 def study_notes(samples: pd.DataFrame, seen: Mapping[str, Seen]) -> Iterator[str]:
     """What pooling costs the programs: genes that some samples lack, and depth."""
-    shared = len(shared_genes({name: sample.genes for name, sample in seen.items()}))
-    if shared < (most := samples["genes"].max()):
-        yield f"Programs use the {shared:,} genes that all samples have, of up to {most:,}."
+    genes = {name: sample.genes for name, sample in seen.items()}
+    if right := respellings(genes):
+        examples = listing((f"{wrong}' as '{own}" for wrong, own in right.items()), 3)
+        yield f"Gene names that R or a spreadsheet changed in some files are read back: {examples}."
+    united = united_genes(genes)
+    if lacking := np.any(
+        [~united.isin(own) for own in in_one_spelling(genes).values()], axis=0
+    ).sum():
+        yield (
+            f"{lacking:,} of the {len(united):,} genes are not in every sample's file. They are kept, "
+            "but a sample that lacks a gene is not taken to have it off. Files with all genes lose least."
+        )
     depth = samples.loc[samples["usable_cells"] >= FEWEST_CELLS, "median_counts"].astype(float)
     if (shallow := depth < depth.median() * _SHALLOW).any():
         yield (
@@ -99,10 +111,11 @@ def _rows_of(
         for condition in comparison.conditions
     }
     genes = {
-        condition: shared_genes({sample: own.genes for sample, own in parts.items()})
+        condition: united_genes({sample: own.genes for sample, own in parts.items()})
         for condition, parts in members.items()
     }
-    shared = shared_genes(genes)
+    united_genes(genes)
+    shared = pd.Index.intersection(*in_one_spelling(genes).values())
     require_known("`include`", contrast.include, pd.Index.union(*genes.values()))
     for condition, parts in members.items():
         require_one_scale({sample: own.kind for sample, own in parts.items()})

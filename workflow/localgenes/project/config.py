@@ -1,14 +1,18 @@
 """The config file and the rows of the sample sheet."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from localgenes.errors import InputError
 from localgenes.io.text import column_name, is_missing
 from localgenes.project.benchmark import BenchmarkSettings
 from localgenes.project.sources import DOWNLOADS, Name, Source
 from localgenes.settings import (
     DicoloSettings,
+    FilePath,
     GraphSettings,
     LmdSettings,
     ModuleSettings,
@@ -33,7 +37,7 @@ _MSIGDB_NAMES = {  # human, mouse
 class _SampleColumns(Settings):
     sample: Name
     """The sample's name, which also names its folder of results."""
-    path: str
+    path: FilePath
     """The file or folder that holds its counts."""
     condition: Name | None = None
     """The group that contrasts refer to it by."""
@@ -124,7 +128,7 @@ class TransportSettings(Settings):
 class EnrichmentSettings(TermSettings):
     """Gene sets to test the modules of both methods for. With none, nothing is tested."""
 
-    gene_sets: dict[Name, str] = {}
+    gene_sets: dict[Name, FilePath] = {}
     """Your own GMT files, by a name for each collection."""
     download: Annotated[
         list[Literal["hallmark", "reactome", "go_bp", "go_mf"]], BeforeValidator(as_list)
@@ -159,10 +163,13 @@ def _msigdb_file(collection: str, species: str | None) -> str:
 class Config(Settings):
     """A run of localgenes. Relative paths start at the working directory."""
 
-    samples: str | None = None
+    samples: FilePath | None = None
     """The sample sheet. Only a config that has `benchmark` may leave it out."""
-    results: str = Field(default="results", pattern=r"^[^{}]+$")
+    results: FilePath = Field(default="results", min_length=1)
     """The folder for everything that the run writes."""
+    overwrite: bool = False
+    """Replace the results of another analysis in that folder. Give it once, as
+    `--config overwrite=true`."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every random step that a result depends on."""
     min_sample_cells: int = Field(default=200, ge=20)
@@ -175,7 +182,7 @@ class Config(Settings):
     labels: str | None = None
     """The cells' column of types. By default `cell_type`, `celltype`, `CellType` or
     `cell_ontology_class`, where a sample has one."""
-    signatures: dict[Name, str] = {}
+    signatures: dict[Name, FilePath] = {}
     """Files of gene sets to score on every sample, by name: GMT, a saved `modules.tsv`, or a marker table."""
     cell_cycle: bool = False
     """Score the cell cycle in each sample (human or mouse)."""
@@ -188,6 +195,17 @@ class Config(Settings):
     dicolo: DicoloSettings = Field(default_factory=DicoloSettings)
     transport: TransportSettings = Field(default_factory=TransportSettings)
     benchmark: BenchmarkSettings = Field(default_factory=BenchmarkSettings)
+
+    def results_folder(self) -> str:
+        """`results` in a form that Snakemake's patterns can start with."""
+        folder = Path(os.path.normpath(self.results))
+        text = str(folder if folder.parts else folder.absolute())
+        if "{" in text or "}" in text:
+            raise InputError(
+                f"`results` is '{text}', and Snakemake takes braces there for wildcards. Name a "
+                "folder without braces, such as 'results'."
+            )
+        return text
 
     def used_columns(self) -> set[str]:
         """The names that the contrasts look for in the sheet."""

@@ -12,6 +12,14 @@ from localgenes.project.config import Config, Sample
 from localgenes.project.project import DESIGN_COLUMNS, Project
 
 
+def _file_behind(sample: Sample) -> object:
+    """The same for all paths, links and folders that lead to one matrix."""
+    matrix = Path(sample.files()[0])
+    return (
+        (matrix.stat().st_dev, matrix.stat().st_ino) if matrix.exists() else str(matrix.resolve())
+    )
+
+
 def _read_sheet(config: Config, sheet: str, problems: list[str]) -> Project:
     samples: dict[str, Sample] = {}
     lines: dict[str, int] = {}
@@ -47,7 +55,9 @@ def _read_sheet(config: Config, sheet: str, problems: list[str]) -> Project:
         for column in own_columns.keys() & record.keys():
             own_columns[column][sample.sample] = record[column]
         # The same cells under two names would pass for replicates.
-        cells = json.dumps([sample.source(), sample.split(), sample.subset])
+        cells = json.dumps(
+            [_file_behind(sample), sample.layer, sample.part, sample.split(), sample.subset]
+        )
         if (first := same_cells.setdefault(cells, line)) != line:
             problems.append(
                 f"{sheet}, line {line}: sample '{sample.sample}' has the same cells as line {first}. "
@@ -132,6 +142,7 @@ def survey_project(
     Paths in `made_by_rules` need not exist yet.
     """
     config = Config.of(values)
+    config.results_folder()
     problems: list[str] = []
     project = (
         _read_sheet(config, config.samples, problems) if config.samples else Project(config, {}, {})

@@ -1,7 +1,5 @@
 """A run's config and samples, and what each job needs of them."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from localgenes.io.text import column_name
 from localgenes.project.comparisons import Comparison
 from localgenes.project.config import Config, Sample
+from localgenes.project.contents import digest_of
 from localgenes.settings import ProgramSettings
 
 DESIGN_COLUMNS = ("condition", "donor")
@@ -105,12 +104,19 @@ class Project:
 
     def source_of(self, name: str) -> str:
         """A folder name that is the same for samples that are read from one file in one way."""
-        source = json.dumps(self.samples[name].source(), sort_keys=True)
-        return hashlib.sha256(source.encode()).hexdigest()[:12]
+        return digest_of(self.samples[name].source())[:12]
 
     def sharing(self, source: str) -> list[str]:
         """The samples that have this `source_of`."""
         return [name for name in self.samples if self.source_of(name) == source]
+
+    def input_files(self) -> list[str]:
+        """Every file of data or gene sets that the config names."""
+        config = self.config
+        sources = (*self.samples.values(), *config.benchmark.datasets.values())
+        named = (config.signatures, config.enrichment.gene_sets, config.benchmark.database_files())
+        files = {path for source in sources for path in source.files()}
+        return sorted(files.union(*(own.values() for own in named)))
 
     def with_existing_files(self) -> "Project":
         """The project less the samples whose files are missing."""
@@ -128,6 +134,7 @@ class Project:
                 "enrichment": {"gene_sets"},
                 "preprocess": {"min_genes", "max_genes", "max_mito_share", "regress_cell_cycle"},
                 "graph": {"kind", "key", "embedding"},
+                "lmd": {"min_cells", "max_share", "include_bounds"},
                 "dicolo": {"embedding", "metacells"},
                 "programs": {"activate", "embedding"},
             }

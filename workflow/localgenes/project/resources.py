@@ -55,7 +55,8 @@ def resources_for(kind: str) -> dict[str, Callable[..., int]]:
 
     def estimate(base: int, per_gb: int) -> Callable[..., int]:
         return lambda wildcards, input, attempt: int(
-            (base + per_gb * _gigabytes(input, kind == "read")) * 2 ** (attempt - 1)
+            (base + per_gb * _gigabytes(input.get("counts") or input, kind == "read"))
+            * 2 ** (attempt - 1)
         )
 
     return {"mem_mb": estimate(*need[:2]), "runtime": estimate(*need[2:])}

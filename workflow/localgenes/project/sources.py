@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from localgenes.errors import InputError
 from localgenes.io.locate import locate
-from localgenes.settings import ReadSettings
+from localgenes.settings import FilePath, ReadSettings
 
 DOWNLOADS = "resources/downloads"
 _MAX_NAME_BYTES = 100
@@ -33,7 +33,7 @@ Name = Annotated[str, AfterValidator(_folder_name)]
 
 
 class Source(ReadSettings):
-    path: str
+    path: FilePath
     """The file or folder that holds its counts."""
 
     def source(self) -> dict[str, Any]:

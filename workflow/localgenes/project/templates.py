@@ -33,7 +33,7 @@ results: results
 
 # The rest are the defaults. Remove a setting's "# " to change it.
 """
-_WRITTEN_ABOVE = {"samples", "results", "contrasts", "subsets", "benchmark"}
+_WRITTEN_ABOVE = {"samples", "results", "overwrite", "contrasts", "subsets", "benchmark"}
 _GENERIC_NAMES = (
     "outs",
     "matrix",
@@ -42,6 +42,12 @@ _GENERIC_NAMES = (
     "GRCh38",
     "hg19",
     "mm10",
+    "DGE_filtered",
+    "alevin",
+    "counts_filtered",
+    "counts_unfiltered",
+    "cell_by_gene",
+    "cell_feature_matrix",
 )
 
 
@@ -68,7 +74,7 @@ def name_of(path: Path) -> str:
     """A sample's name from its file, or from the nearest folder that is not one of Cell Ranger's."""
     parts = path.absolute().parts[:0:-1]
     names = (
-        part if k or path.is_dir() else Path(part.removesuffix(".gz")).stem
+        part.removesuffix(".zarr") if k or path.is_dir() else Path(part.removesuffix(".gz")).stem
         for k, part in enumerate(parts)
     )
     return next((name for name in names if name not in _GENERIC_NAMES), "sample")
@@ -81,6 +87,10 @@ def samples_within(path: Path, split_by: str, columns: dict[str, str]) -> list[d
 
     obs = read(path).obs
     samples, rows = labels_of(obs, split_by), []
+    if unlabelled := samples.isna().sum():
+        print(
+            f"{path}: {unlabelled:,} of {len(obs):,} cells have no '{split_by}', and are left out."
+        )
     others = {name: labels_of(obs, column) for name, column in columns.items()}
     for sample in sorted(samples.dropna().unique()):
         rows.append({"sample": sample, "path": str(path), "split_by": split_by})

@@ -21,7 +21,6 @@ class Configured(Protocol):
     results: str
     seed: int
     min_sample_cells: int
-    cell_cycle: bool
     preprocess: settings.PreprocessSettings
     graph: settings.GraphSettings
     lmd: settings.LmdSettings

@@ -145,12 +145,11 @@ def findings(run: Results) -> list[Finding]:
                 f"Markers and modules were found in {counted(len(run.samples), 'sample')}.", details
             )
         )
-    if len(small := run.checks.loc[~run.checks["analysed"], "usable_cells"]):
-        names = ", ".join(f"{name} ({cells})" for name, cells in small.items())
+    if len(reasons := run.checks["left_out_because"].dropna()):
         told.append(
             Finding(
-                f"With fewer than {run.config.min_sample_cells} cells, these samples were left out of "
-                f"the analysis of single samples: {names}."
+                "These samples were left out of the analysis of single samples.",
+                [f"{name}: {reason}" for name, reason in reasons.items()],
             )
         )
     if run.across is not None:

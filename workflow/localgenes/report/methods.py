@@ -35,7 +35,10 @@ class Methods:
         self.citations: list[str] = []
         self._config = config = run.config
         sentences = [
-            *self._preprocessing(bool((run.checks["matrix"] == "log-normalized").any())),
+            *self._preprocessing(
+                bool((run.checks["matrix"] == "log-normalized").any()),
+                bool(run.checks["cell_cycle"].any()),
+            ),
             *self._markers(),
             *(self._programs() if run.programs is not None else ()),
             *(self._contrasts() if run.contrasts else ()),
@@ -55,7 +58,7 @@ class Methods:
             self.citations.append(_CITATIONS[key])
         return f"[{self.citations.index(_CITATIONS[key]) + 1}]"
 
-    def _preprocessing(self, has_logged_samples: bool) -> list[str]:
+    def _preprocessing(self, has_logged_samples: bool, has_phases: bool) -> list[str]:
         settings = self._config.preprocess
         limits = [
             text.format(limit)
@@ -75,7 +78,7 @@ class Methods:
             f"genes {self._cite('vst')}"
             + (", after regressing out cell-cycle scores." if settings.regress_cell_cycle else ".")
         )
-        if settings.regress_cell_cycle or self._config.cell_cycle:
+        if settings.regress_cell_cycle or has_phases:
             sentences.append(
                 f"Cell-cycle scores used published S and G2/M genes {self._cite('cycle')}."
             )

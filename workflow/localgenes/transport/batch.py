@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import LANES
 from localgenes.transport.simplex import Tree, solve
 
@@ -39,7 +40,7 @@ def _quantize(mass: np.ndarray, precision: Precision, out: np.ndarray) -> float:
     return error / 2
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def solve_batch(
     starts: np.ndarray,
     locations: np.ndarray,

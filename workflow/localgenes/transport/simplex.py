@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from localgenes.numerics.compiled import kernel
 from localgenes.numerics.simd import LANES, first_true, load, padded, smallest, splat, store, where
 
 _LAST_PLACE = 0xFFFF
@@ -63,7 +64,7 @@ def _position_of(value: int, row: np.ndarray, start: int, offsets: np.ndarray) -
         at += LANES
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _plant(tree: Tree, cost: np.ndarray, rows: np.ndarray, sinks: int, width: int) -> None:
     """The first tree: each source in turn fills its nearest sinks that still have room."""
     place, potential, mass, penalty, forward, backward, flow, source, sink, leaf, span = tree
@@ -181,7 +182,7 @@ def _in_range(potential: np.ndarray, sinks: int, width: int, sources: int) -> bo
     return largest < np.iinfo(potential.dtype).max // 16
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def solve(
     tree: Tree, cost: np.ndarray, rows: np.ndarray, sinks: int, width: int, max_pivots: int
 ) -> bool:

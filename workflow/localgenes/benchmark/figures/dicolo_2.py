@@ -31,8 +31,9 @@ from localgenes.plotting.style import (
     module_color,
     plot,
 )
-from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool
+from localgenes.preprocessing.cells import SAMPLE_COLUMN
 from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.pooling import pool
 from localgenes.settings import OperatorSettings
 
 _SIDES, _OTHER_GENES = ("first", "second"), 50

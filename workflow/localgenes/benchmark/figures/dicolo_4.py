@@ -11,8 +11,9 @@ from localgenes.modules.activity import gene_sets_of
 from localgenes.plotting.style import (
     plot,
 )
-from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool
+from localgenes.preprocessing.cells import SAMPLE_COLUMN
 from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.pooling import pool
 
 _MODULES_PER_CONDITION = 3
 

@@ -12,8 +12,9 @@ from localgenes.plotting.style import (
     ACCENT,
     plot,
 )
-from localgenes.preprocessing.cells import SAMPLE_COLUMN, pool
+from localgenes.preprocessing.cells import SAMPLE_COLUMN
 from localgenes.preprocessing.pipeline import preprocess
+from localgenes.preprocessing.pooling import pool
 
 
 def _cycle_maps(sources: Sources) -> pd.DataFrame:

@@ -1,0 +1,49 @@
+from localgenes.project.folder import claim, remove_leftovers, require_inputs_apart
+
+ANALYSIS_FOLDERS = ("inputs", "samples", "lmd", "across", "programs", "dicolo", "handover")
+
+
+def output_patterns():
+    return [
+        path.regex()
+        for rule in workflow.rules
+        for path in (*rule.output, *rule.log, *filter(None, [rule.benchmark]))
+    ]
+
+
+# A cluster's jobs read this file too, and must change nothing.
+if workflow.is_main_process:
+    try:
+        require_inputs_apart(RESULTS, [*CONTENTS, CONFIG.samples or "."], output_patterns())
+        RECORD.require_same_analysis()
+    except InputError as error:
+        sys.exit(f"localgenes cannot start:\n{error}")
+    LIVE = claim(RESULTS)
+    RECORD.date_the_results()
+    # What a killed job left is made again, as with --rerun-incomplete.
+    if workflow.dag_settings:
+        workflow.dag_settings.force_incomplete = True
+
+
+onstart:
+    RECORD.write()
+    # Should the run fail, the last report would describe files that are gone.
+    if any(job.rule.name == "write_report" for job in workflow.dag.needrun_jobs()):
+        Path(RESULTS, "report.html").unlink(missing_ok=True)
+
+
+onsuccess:
+    if any(job.rule.name == "write_report" for job in workflow.dag.jobs):
+        remove_leftovers(
+            [
+                f"{top}/{name}"
+                for top in (RESULTS, f"{RESULTS}/logs")
+                for name in ANALYSIS_FOLDERS
+            ],
+            output_patterns(),
+            {
+                str(path)
+                for job in workflow.dag.jobs
+                for path in (*job.output, *job.log, job.benchmark)
+            },
+        )
