@@ -8,8 +8,9 @@ dicolo: {procedure: paper, variable_genes: 100}
 benchmark:
   datasets:
     blood: {path: resources/demo/blood.h5ad, labels: cell_type}
-    simulated: {path: resources/demo/half_simulated.h5ad, labels: cell_type}
-    untouched: {path: resources/demo/half_untouched.h5ad, labels: cell_type}
+    # Two halves of those cells, with a simulated cell cycle. One also has a simulated module.
+    simulated: {path: resources/demo/cycling_simulated.h5ad, labels: cell_type}
+    untouched: {path: resources/demo/cycling_untouched.h5ad, labels: cell_type}
   markers:
     datasets: [blood]
     density_genes: [20, 100]

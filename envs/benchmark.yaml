@@ -6,6 +6,7 @@ dependencies:
   - pip
   - pip:
       - anndata==0.12.19
+      - backports-zstd==1.9.0
       - cosg==1.2.0
       - edgepython==0.5.0
       - gseapy==1.3.1

@@ -7,7 +7,7 @@ rule gather_modules:
     """List the signatures and all samples' modules in one table."""
     input:
         modules=of_analysed_samples(f"{LMD}/modules.tsv"),
-        signatures=as_written(CONFIG.signatures.values()),
+        signatures=without_braces(CONFIG.signatures.values()),
     output:
         catalogue=f"{ACROSS}/catalogue.tsv",
     log:

@@ -51,8 +51,8 @@ rule download_data:
 rule prepare_dataset:
     """Preprocess a data set as the LMD paper does, and mark its gold standards."""
     input:
-        files=lambda w: BENCHMARK.datasets[w.dataset].files(),
-        databases=lambda w: BENCHMARK.databases_of(w.dataset).values(),
+        files=lambda w: without_braces(BENCHMARK.datasets[w.dataset].files()),
+        databases=lambda w: without_braces(BENCHMARK.databases_of(w.dataset).values()),
         marker=RECORD.marker,
     output:
         adata=f"{DATASET}/prepared.h5ad",
@@ -144,7 +144,9 @@ rule sweep_lmd:
 rule prepare_scenario:
     """Cut a scenario's two conditions to the same genes and number of cells."""
     input:
-        files=lambda w: [path for dataset in datasets_of(w.scenario) for path in dataset.files()],
+        files=lambda w: without_braces(
+            [path for dataset in datasets_of(w.scenario) for path in dataset.files()]
+        ),
         marker=RECORD.marker,
     output:
         conditions=[f"{SCENARIO}/first.h5ad", f"{SCENARIO}/second.h5ad"],

@@ -92,7 +92,7 @@ def figure_inputs(figure):
             return {"tables": dicolo_sweep(subject)}
         return {
             "adatas": prepared(BENCHMARK.comparisons[subject].datasets),
-            "gene_sets": list(GENE_SETS.values()),
+            "gene_sets": without_braces(GENE_SETS.values()),
         }
 
     return inputs

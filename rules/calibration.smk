@@ -5,8 +5,8 @@ localrules:
 rule run_trial:
     """Run one repeat of one calibration trial on one data set."""
     input:
-        files=lambda w: CONFIG.benchmark.datasets[w.dataset].files(),
-        databases=lambda w: list(CONFIG.benchmark.databases_of(w.dataset).values())
+        files=lambda w: without_braces(CONFIG.benchmark.datasets[w.dataset].files()),
+        databases=lambda w: without_braces(CONFIG.benchmark.databases_of(w.dataset).values())
         * (w.trial == "markers"),
         marker=RECORD.marker,
     output:

@@ -13,13 +13,20 @@ from localgenes.errors import InputError
 from localgenes.project.sources import DOWNLOADS
 from localgenes.digest import code_digest
 from localgenes.project.config_files import with_lost_sections
-from localgenes.project.contents import checksums
+from localgenes.project.contents import checksums, without_braces
 from localgenes.project.record import Record
 from localgenes.project.plan import load_project
 from localgenes.project.resources import resources_for
 
 DEMO_FILES = {
-    name: f"resources/demo/{name}.h5ad" for name in ("blood", "half_simulated", "half_untouched")
+    name: f"resources/demo/{name}.h5ad"
+    for name in (
+        "blood",
+        "half_simulated",
+        "half_untouched",
+        "cycling_simulated",
+        "cycling_untouched",
+    )
 }
 
 CONFIG_FILES = [
@@ -98,11 +105,6 @@ def dataset_content(wildcards):
     return content_of([*benchmark.datasets[name].files(), *benchmark.databases_of(name).values()])
 
 
-def as_written(paths):
-    """Users' paths as an input. Outside a function, braces in them would be wildcards."""
-    return lambda wildcards: list(paths)
-
-
 def log_of(folder, rule):
     """Logs mirror the folders of results."""
     return f"{RESULTS}/logs{folder.removeprefix(RESULTS)}/{rule}.log"
@@ -169,7 +171,7 @@ def sample_input(wildcards):
     """A file of many samples is read once, and each sample is then taken from the result."""
     if PROJECT.samples[wildcards.sample].split_by:
         return SHARED_FILE.format(source=PROJECT.source_of(wildcards.sample))
-    return PROJECT.samples[wildcards.sample].files()
+    return without_braces(PROJECT.samples[wildcards.sample].files())
 
 
 def sample_source(wildcards):

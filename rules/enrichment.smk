@@ -21,7 +21,7 @@ rule enrich_markers:
     input:
         genes=f"{LMD}/genes.tsv",
         modules=f"{LMD}/modules.tsv",
-        gene_sets=as_written(GENE_SETS.values()),
+        gene_sets=without_braces(GENE_SETS.values()),
     output:
         enrichment=f"{LMD}/enrichment.tsv",
     log:
@@ -46,7 +46,7 @@ rule enrich_differences:
     input:
         genes=f"{CONDITION}/genes.tsv",
         modules=f"{CONDITION}/genes.tsv",
-        gene_sets=as_written(GENE_SETS.values()),
+        gene_sets=without_braces(GENE_SETS.values()),
     output:
         enrichment=f"{CONDITION}/enrichment.tsv",
     log:
@@ -71,7 +71,7 @@ rule enrich_programs:
     input:
         genes=f"{PROGRAMS}/markers.tsv",
         modules=f"{PROGRAMS}/genes.tsv",
-        gene_sets=as_written(GENE_SETS.values()),
+        gene_sets=without_braces(GENE_SETS.values()),
     output:
         enrichment=f"{PROGRAMS}/enrichment.tsv",
     log:

@@ -27,7 +27,7 @@ rule make_demo_data:
 checkpoint check_inputs:
     """Read every file, and stop with all the problems before any other job starts."""
     input:
-        files=as_written(CHECKED_FILES),
+        files=without_braces(CHECKED_FILES),
         marker=RECORD.marker,
     output:
         samples=f"{RESULTS}/checks/samples.tsv",
@@ -50,7 +50,7 @@ checkpoint check_inputs:
 rule read_shared_file:
     """Read a file that holds many samples."""
     input:
-        files=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].files(),
+        files=lambda w: without_braces(PROJECT.samples[PROJECT.sharing(w.source)[0]].files()),
         marker=RECORD.marker,
     output:
         counts=SHARED_FILE,

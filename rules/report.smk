@@ -31,7 +31,7 @@ rule write_report:
 rule prepare:
     """Fetch the gene sets and data sets, and load the package once in its environment."""
     input:
-        gene_sets=as_written(GENE_SETS.values()),
+        gene_sets=without_braces(GENE_SETS.values()),
         data=list(CONFIG.benchmark.downloads()),
     log:
         log_of(RESULTS, "prepare"),

@@ -20,9 +20,6 @@ if workflow.is_main_process:
         sys.exit(f"localgenes cannot start:\n{error}")
     LIVE = claim(RESULTS)
     RECORD.date_the_results()
-    # What a killed job left is made again, as with --rerun-incomplete.
-    if workflow.dag_settings:
-        workflow.dag_settings.force_incomplete = True
 
 
 onstart:

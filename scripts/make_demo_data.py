@@ -1,11 +1,14 @@
 from job import Job, run
 
-from localgenes.benchmark.demo import demo_samples
+from localgenes.benchmark.demo import demo_samples, with_simulated_cycle
 from localgenes.io.rule_files import write_h5ad
 
 
 def main(job: Job) -> None:
-    for name, sample in demo_samples().items():
+    samples = demo_samples()
+    for name in ("simulated", "untouched"):
+        samples[f"cycling_{name}"] = with_simulated_cycle(samples[f"half_{name}"])
+    for name, sample in samples.items():
         write_h5ad(sample, job.output[name])
 
 

@@ -28,6 +28,11 @@ def blood_counts():
     return blood_cells()
 
 
+@pytest.fixture
+def clean(blood_counts):
+    return blood_counts[:60].copy()
+
+
 @pytest.fixture(scope="session")
 def blood(blood_counts):
     return lg.preprocess(blood_counts)

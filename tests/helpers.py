@@ -13,6 +13,9 @@ import yaml
 from anndata import AnnData
 from scipy import sparse
 
+import localgenes as lg
+from localgenes.io.rule_files import write_h5ad
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -20,6 +23,18 @@ def named(matrix, **kwargs):
     cells, genes = matrix.shape
     obs = pd.DataFrame(index=[f"c{i}" for i in range(cells)])
     return AnnData(matrix, obs, pd.DataFrame(index=[f"g{i}" for i in range(genes)]), **kwargs)
+
+
+def assert_same(found, clean):
+    assert list(found.obs_names) == list(clean.obs_names)
+    assert list(found.var_names) == list(clean.var_names)
+    assert sparse.issparse(found.X)
+    np.testing.assert_array_equal(found.X.toarray(), sparse.csr_matrix(clean.X).toarray())
+
+
+def saved(adata, folder, **settings):
+    write_h5ad(adata, folder / "a.h5ad")
+    return lg.read(folder / "a.h5ad", **settings)
 
 
 def edge_set(graph):

@@ -168,7 +168,7 @@ def test_data_and_databases_are_fetched_and_set_beside_published_figures(
 
 
 @pytest.mark.parametrize(
-    ("member", "message"), [(None, "cannot be read"), ("a.h5ad", "not a tar archive")]
+    ("member", "message"), [(None, "truncated or corrupt"), ("a.h5ad", "not a tar archive")]
 )
 def test_a_page_in_place_of_the_data_is_refused_and_not_kept(served, tmp_path, member, message):
     (served[0] / "1").write_text("<p>Log in</p>")

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -12,6 +13,7 @@ import localgenes as lg
 from localgenes import cli
 from localgenes.io.rule_files import read_table, write_h5ad
 from localgenes.project.config import Config
+from localgenes.project.config_files import read_config_files
 from localgenes.project.resources import resources_for
 
 
@@ -69,10 +71,39 @@ def test_check_reports_all_problems_at_once(tmp_path, blood_counts):
         "'ko', 'wt' share only",
         "'c': cut.h5ad",
         "'d': there is no file",
-        "No cell has 'e'",
+        "no cell has 'e'",
         "another species",
     ):
         assert part in message
+
+
+def test_a_label_that_no_sample_has_is_an_error_and_one_that_some_lack_is_not(
+    tmp_path, blood_counts
+):
+    write_h5ad(blood_counts[blood_counts.obs["cell_type"] != "CD34+"].copy(), "fewer.h5ad")
+    rows = [
+        {"sample": name, "path": f"{name}.h5ad", "subset": "own"} for name in ("my cells", "fewer")
+    ]
+    subset = {"column": "cell_type", "values": ["Dendritic", "CD34+"]}
+    write_project(tmp_path, rows, subsets={"own": subset})
+    cli.main(["check", "--configfile", "my.yaml"])
+    write_project(tmp_path, rows, subsets={"own": subset | {"values": ["Dendritic", "cd34+"]}})
+    assert "subset 'own': no cell has 'cd34+'" in refusal("check", "--configfile", "my.yaml")
+
+
+def test_init_and_check_say_what_is_left_out(tmp_path, blood_counts, capsys):
+    raw = blood_counts.copy()
+    raw.obs["batch"] = pd.Categorical(["a"] * 300 + ["b"] * 320 + [None] * 80)
+    raw.X = raw.X.multiply((np.arange(700) > 2)[:, None]).tocsr()
+    raw.var_names = ["ERCC-00002", *raw.var_names[1:]]
+    write_h5ad(raw, "hashed.h5ad")
+    cli.main(["init", "hashed.h5ad", "--split-by", "batch"])
+    assert "80 of 700 cells have no 'batch'" in capsys.readouterr().out
+    cli.main(["check"])
+    printed = capsys.readouterr().out
+    assert "All samples: 80 of 700 cells have no 'batch'" in printed
+    assert "All samples: Features that are not genes are left out: 1 spike-ins" in printed
+    assert "Sample 'a': 3 of 300 cells are left out: 3 have no counts" in printed
 
 
 def test_limits_are_refused_at_once_with_the_setting_to_change(tmp_path, blood_counts):
@@ -100,9 +131,8 @@ def test_run_passes_snakemakes_flags_on(monkeypatch):
         ["run", "--cores", "3", "my cells.h5ad", "--until", "score_genes", "--config", "seed=2"]
     )
     assert commands[0][-6:] == ["--cores", "3", "--until", "score_genes", "--config", "seed=2"]
-    assert read_table("results/inputs/samples.tsv")["path"].to_dict() == {
-        "my cells": "my cells.h5ad"
-    }
+    config = read_config_files([commands[0][commands[0].index("--configfile") + 1]])
+    assert read_table(config["samples"])["path"].to_dict() == {"my cells": "my cells.h5ad"}
 
 
 def test_the_wheel_in_a_clean_environment_goes_from_one_file_to_the_report(tmp_path, blood):

@@ -30,7 +30,7 @@ def plain(counts):
 
 def condition_of(name, sizes):
     samples = {f"{name} {donor}": simulated_sample(0, size) for donor, size in sizes.items()}
-    return Condition(lg.pool(samples, dict(zip(samples, sizes, strict=True))), name)
+    return Condition(lg.preprocess(lg.pool(samples, dict(zip(samples, sizes, strict=True)))), name)
 
 
 def skewed(rng, cells, share):

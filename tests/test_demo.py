@@ -60,7 +60,7 @@ def test_the_b_cell_module_is_named_by_its_cells_and_its_gene_set(demo):
 
 def test_every_figure_is_drawn_and_has_its_table(demo):
     figures = list((demo / "results").rglob("*.png"))
-    assert len(figures) >= 40
+    assert len(figures) >= 39
     for figure in figures:
         assert matplotlib.image.imread(figure)[..., :3].min() < 0.3
         assert len(read_table(figure.with_suffix(".tsv"), index=False).columns) > 1

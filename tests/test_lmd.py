@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 import localgenes as lg
 from localgenes.benchmark.plain import dense_lmd_profiles
 from localgenes.graph.build import knn_graph
+from localgenes.markers.score import score_any_values
 
 SETS = ["baron_mouse", "pbmc4k_half", "mixology_cell_lines"]
 
@@ -102,7 +103,7 @@ def assert_equals_dense(graph, seed=0):
     starts, sizes = rng.integers(cells, size=25), np.geomspace(1, cells / 2, 25)
     runs = (np.arange(cells)[:, None] - starts) % cells < sizes
     adata = named(sparse.csr_matrix(np.hstack([scattered, runs]) * rng.lognormal(size=(cells, 50))))
-    markers = lg.lmd_with_profiles(adata, graph=graph, min_cells=0, max_share=1, permutations=0)
+    markers = score_any_values(adata, graph=graph, min_cells=0, max_share=1, permutations=0)
     expected = dense_lmd_profiles(graph, adata[:, markers.genes.index].X)
     assert list(markers.profiles) == [2 ** (k + 1) for k in range(expected.shape[1])]
     np.testing.assert_allclose(markers.profiles, expected, rtol=0, atol=3e-4)
@@ -132,7 +133,7 @@ def test_table_is_ranked_and_led_by_known_markers(blood):
 
 def test_bounds_can_be_included(blood):
     adata = blood[:, :4].copy()
-    adata.X = sparse.csr_matrix(np.arange(700)[:, None] < [10, 11, 349, 350], dtype=float)
+    adata.X = sparse.csr_matrix(np.arange(700)[:, None] < [10, 11, 349, 350]) * np.log(2)
     assert sorted(lg.lmd(adata, permutations=0, max_share=0.5)["n_cells"]) == [11, 349]
     assert sorted(lg.lmd(adata, permutations=0, max_share=0.5, include_bounds=True)["n_cells"]) == [
         10,

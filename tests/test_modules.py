@@ -188,7 +188,7 @@ def test_a_module_is_localized_only_where_its_cells_are(programs):
     assert table.loc["first", "active_share"] == pytest.approx(0.2, abs=0.01)
     rest = lg.preprocess(programs[120:])
     assert not lg.locate_modules(rest, sets, lg.module_activity(rest, sets))["localized"].any()
-    with pytest.raises(lg.InputError, match="none of the modules' genes"):
+    with pytest.raises(lg.InputError, match="lack most genes of every module"):
         lg.module_activity(programs, {"mouse": ["Cd79a"]})
 
 

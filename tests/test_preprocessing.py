@@ -86,8 +86,8 @@ def test_pooling_aligns_genes_and_keeps_repeated_barcodes_apart(blood_counts):
     pooled = lg.pool({"a": blood_counts[:30], "b": blood_counts[:30, :4:-1]})
     assert pooled.obs_names.is_unique
     expected = blood_counts[:30, pooled.var_names].X.toarray()
-    np.testing.assert_array_equal(pooled.X.toarray(), np.vstack([expected, expected]))
-    assert pooled.n_vars == 760
+    listed = np.arange(765) > 4
+    np.testing.assert_array_equal(pooled.X.toarray(), np.vstack([expected, expected * listed]))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import yaml
 from helpers import ROOT
 
 import localgenes as lg
+from localgenes.project.config_files import read_config_files
 from localgenes.project.plan import load_project
 from localgenes.project.reference import generated_files
 
@@ -15,6 +16,7 @@ def load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a b.h5ad").touch()
     (tmp_path / "c.h5ad").touch()
+    (tmp_path / "link.h5ad").symlink_to("a b.h5ad")
 
     def load(sheet=SHEET, **config):
         (tmp_path / "s.csv").write_bytes(sheet if isinstance(sheet, bytes) else sheet.encode())
@@ -61,6 +63,8 @@ def test_sheets_as_people_save_them(load, resave):
         (SHEET.replace("wt", "wt,more"), "line 2, has more cells"),
         (SHEET.replace("path", "file"), "no header with the columns"),
         (SHEET.replace("c.h5ad", "a b.h5ad"), "same cells as line 2.*split_by"),
+        (SHEET.replace("c.h5ad", "./a b.h5ad"), "same cells as line 2"),
+        (SHEET.replace("c.h5ad", "link.h5ad"), "same cells as line 2"),
         (SHEET.replace("ko", "WT"), "spells a condition as 'WT', 'wt'"),
         ("sample,path\n", "lists no samples"),
         (SHEET.encode("utf-16"), "Save it as 'CSV UTF-8'"),
@@ -79,7 +83,10 @@ def test_bad_sheets_are_refused(load, sheet, message):
             {"graph": {"neighbours": 5}},
             "'graph.neighbours' is not a setting. Did you mean 'neighbors'",
         ),
-        ({"graph": {"neighbors": 0}}, "'graph.neighbors' is 0.*greater than or equal to 1"),
+        ({"graph": {"neighbors": 0}}, "'graph.neighbors' is 0.*at least 1 and at most 200"),
+        ({"lmd": {"permutations": 500}}, "0, or a whole number that is at least 1,000 and at most"),
+        ({"dicolo": {"holdout": 0.05}}, "0, or a number that is at least 0.1 and at most 0.5"),
+        ({"results": "a{b}"}, "Name a folder without braces"),
         (
             {"contrasts": {"c": {"conditions": ["wt", "KO"]}}},
             "contrast 'c': no sample has the condition 'KO'",
@@ -94,6 +101,28 @@ def test_bad_sheets_are_refused(load, sheet, message):
 def test_bad_configs_are_refused(load, config, message):
     with pytest.raises(lg.InputError, match=message):
         load(**config)
+
+
+def test_a_tilde_is_the_home_folder(load, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    project = load(SHEET.replace("c.h5ad", "~/c.h5ad"), results="~/out")
+    assert project.config.results_folder() == str(tmp_path / "out")
+    assert project.samples["NA"].files() == [str(tmp_path / "c.h5ad")]
+
+
+def test_a_repeated_key_loses_no_setting(tmp_path):
+    def read(*texts):
+        for k, text in enumerate(texts):
+            (tmp_path / f"{k}.yaml").write_text(text)
+        return read_config_files(tmp_path / f"{k}.yaml" for k in range(len(texts)))
+
+    filled, empty = "lmd: {min_cells: 3}\n", "lmd:\n  # min_cells: 10\n"
+    for texts in ([filled + empty], [empty + filled], [filled, empty], [filled * 2]):
+        assert read(*texts) == {"lmd": {"min_cells": 3}}
+    with pytest.raises(lg.InputError, match="'lmd' is set on line 1 and again on line 2"):
+        read(filled + "lmd: {max_share: 0.5}")
+    with pytest.raises(lg.InputError, match="'x' is set on line 2 and again on line 3"):
+        read("contrasts:\n  x: {trait: age}\n  x: {trait: dose}")
 
 
 def test_generated_schemas_and_reference_are_current():

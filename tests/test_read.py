@@ -9,28 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scanpy
-from helpers import named, write_10x
+from helpers import assert_same, named, saved, write_10x
 from scipy import sparse
 
 import localgenes as lg
 from localgenes.io.rule_files import write_h5ad
-
-
-@pytest.fixture
-def clean(blood_counts):
-    return blood_counts[:60].copy()
-
-
-def assert_same(found, clean):
-    assert list(found.obs_names) == list(clean.obs_names)
-    assert list(found.var_names) == list(clean.var_names)
-    assert sparse.issparse(found.X)
-    np.testing.assert_array_equal(found.X.toarray(), sparse.csr_matrix(clean.X).toarray())
-
-
-def saved(adata, folder, **settings):
-    write_h5ad(adata, folder / "a.h5ad")
-    return lg.read(folder / "a.h5ad", **settings)
 
 
 def logged(adata):
@@ -142,7 +125,7 @@ def test_a_folder_of_several_samples_needs_one_named(clean, tmp_path):
         lg.read(tmp_path)
     assert_same(lg.read(tmp_path / "GSM2_matrix.mtx.gz"), clean[30:])
     (tmp_path / "GSM1_barcodes.tsv.gz").unlink()
-    with pytest.raises(lg.InputError, match=r"no GSM1_barcodes\.tsv beside it"):
+    with pytest.raises(lg.InputError, match=r"no GSM1_barcodes file.*beside it"):
         lg.read(tmp_path / "GSM1_matrix.mtx.gz")
 
 
@@ -210,8 +193,11 @@ def test_metadata_are_joined_by_name_and_keep_their_labels(clean, tmp_path):
         ("a.csv", ",AAAAAAAAC,AAAAAAAAG\nACTB,0,0\nB2M,0,0\n", "empty"),
         ("a.csv", "ACTB,1,1,0\nB2M,0,0,2\n", "Add a header row"),
         ("a.csv", "", "not a table"),
-        ("a.xlsx", "", "not a known format"),
-        ("a.rds", "no", "truncated or corrupt"),
+        ("a.pdf", "", "not a known format"),
+        ("a.xlsx", "", "Save the sheet of counts as 'CSV UTF-8'"),
+        ("a.tar.gz", "", "Unpack it"),
+        ("a.h5seurat", "", "LoadH5Seurat"),
+        ("a.rds", "no", "not a file of saveRDS"),
         ("a.loom", "no", "truncated or corrupt"),
         ("a.h5", "no", "truncated or corrupt"),
     ],
@@ -333,5 +319,5 @@ def test_geo_tables_equal_pandas_reading(formats, name, metadata, column):
         for n in (name, metadata)
     )
     adata = lg.read(formats / "geo" / name, metadata=formats / "geo" / metadata)
-    assert_same(adata, anndata.AnnData(counts.T))
+    assert_same(adata, anndata.AnnData(counts[~counts.index.str.startswith("ERCC-")].T))
     assert list(adata.obs[column]) == list(cells.loc[adata.obs_names, column])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import named, snakemake
+from helpers import ROOT, named, snakemake
 from scipy import stats
 
 import localgenes as lg
@@ -84,7 +84,26 @@ def test_the_calibration_target_gives_the_trials_numbers(tmp_path, blood_counts)
     (tmp_path / "my.yaml").write_text(
         "benchmark:\n  datasets: {blood: {path: blood.h5ad}}\n  calibration: "
         "{decoys: {datasets: blood, repeats: 2}}\n"
+        "preprocess: {pcs: 5}\ngraph: {neighbors: 12}\nlmd: {min_cells: 60}\n"
     )
     snakemake(tmp_path, "calibration", "--configfile", "my.yaml")
     summary = read_table(tmp_path / "results/calibration/summary.tsv")
-    np.testing.assert_allclose(summary["mean"], measures("decoys", blood_counts, range(2)))
+    settings = {"preprocess": {"pcs": 5}, "graph": {"neighbors": 12}, "lmd": {"min_cells": 60}}
+    expected = measures("decoys", blood_counts, range(2), settings=settings)
+    np.testing.assert_allclose(summary["mean"], expected)
+    run = Run(blood_counts, 0, settings=settings)
+    adata = lg.preprocess(blood_counts, pcs=5)
+    markers = lg.lmd(adata, graph=lg.cell_graph(adata, neighbors=12), min_cells=60)
+    pd.testing.assert_frame_equal(run.markers(run.preprocessed(blood_counts)), markers)
+
+
+def test_a_setting_that_equals_a_default_reaches_the_benchmarks_beside_the_papers(tmp_path):
+    (tmp_path / "a.h5ad").touch()
+    (tmp_path / "my.yaml").write_text(
+        "benchmark: {datasets: {a: {path: a.h5ad}}}\ndicolo: {procedure: paper, holdout: 0.1}"
+    )
+    (tmp_path / "Snakefile").write_text(
+        f'include: "{ROOT}/Snakefile"\nprint("holdout is", rules.run_trial.params.dicolo["holdout"])'
+    )
+    printed = snakemake(tmp_path, "--list-rules", "--configfile", "my.yaml", root=tmp_path)
+    assert "holdout is 0.1" in printed

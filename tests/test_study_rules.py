@@ -155,7 +155,7 @@ def test_check_names_what_pooling_costs(tmp_path, study, monkeypatch, capsys):
         write_h5ad(raw, tmp_path / f"{name}.h5ad")
     write_project(tmp_path, [{"sample": name, "path": f"{name}.h5ad"} for name in "abc"])
     output = checked(tmp_path, monkeypatch, capsys)
-    assert "Programs use the 350 genes that all samples have, of up to 400." in output
+    assert "50 of the 400 genes are not in every sample's file" in output
     assert "Sample 'c' has under a quarter of the usual counts" in output
 
 

@@ -13,12 +13,14 @@ from playwright.sync_api import expect, sync_playwright
 
 import localgenes as lg
 from localgenes.io.rule_files import read_table, write_h5ad
+from localgenes.preprocessing.scores import CYCLE_GENES
 
 ODD_GENE, ODD_TERM = '$<b>"x"_^$', "</script><b>it's</b> & more"
 CONFIG = ("--configfile", "my.yaml")
 SETTINGS = {
     "results": "my results",
     "seed": 3,
+    "cell_cycle": True,
     "preprocess": {"pcs": 12, "min_genes": 190},
     "graph": {"kind": "snn", "neighbors": 7},
     "dicolo": {"variable_genes": 60, "metacells": 120, "screened_genes": 200},
@@ -144,6 +146,13 @@ def test_a_small_sample_is_named_and_left_out(project):
     assert not (project / "my results/lmd/tiny").exists()
 
 
+def test_phases_are_not_written_from_three_genes(project):
+    assert "phase" not in read_table(project / "my results/handover/NA.cells.tsv")
+    report = (project / "my results/report.html").read_text()
+    assert "Cell-cycle phases are left out, because the data have 2 S-phase" in report
+    assert "Tirosh" not in report
+
+
 def test_a_signature_is_scored_on_every_sample_and_matched(project):
     summary = read_table(project / "my results/across/modules.tsv")
     shares = summary.loc["mine:B", ["share:001", "share:NA", "share:third one"]]
@@ -170,7 +179,8 @@ def test_the_report_works_offline_and_keeps_names_as_text(project):
         page.on("pageerror", lambda error: failures.append(error))
         page.on("requestfailed", lambda request: failures.append(request.url))
         page.goto((project / "my results/report.html").as_uri())
-        assert "left out of the analysis of single samples: tiny (" in page.inner_text("#findings")
+        assert "tiny: it has " in page.inner_text("#findings")
+        assert "Sample '001': " in page.inner_text("#findings")
         assert "seed 3" in page.inner_text("#methods")
         assert "shared-neighbour graph (k = 7)" in page.inner_text("#methods")
         page.click("#sample-2 summary")
@@ -221,6 +231,22 @@ def test_transport_logs_its_pairs_estimate_and_progress(project):
     assert "pairs done" in shard
 
 
+def test_a_removed_sample_and_contrast_leave_no_file_and_the_users_own_stay(project, tmp_path):
+    copy = shutil.copytree(project, tmp_path / "copy")
+    results = copy / "my results"
+    (results / "lmd/NA/my notes.txt").write_text("mine")
+    fewer = {"contrasts": {}, "signatures": {}, "programs": {"activate": False}}
+    write_project(copy, ROWS[:1], **SETTINGS | fewer)
+    snakemake(copy, *CONFIG)
+    left = [str(path.relative_to(results)) for path in results.rglob("*") if path.is_file()]
+    gone = ("NA", "third one", "tiny", "dicolo", "programs", "study/", "inputs/")
+    assert [name for name in left if any(part in name for part in gone)] == ["lmd/NA/my notes.txt"]
+    assert (results / "lmd/001/genes.tsv").read_bytes() == (
+        project / "my results/lmd/001/genes.tsv"
+    ).read_bytes()
+    assert planned_jobs(copy, *CONFIG) == {}
+
+
 def test_a_second_run_does_nothing(project):
     assert planned_jobs(project, *CONFIG) == {}
 
@@ -228,7 +254,7 @@ def test_a_second_run_does_nothing(project):
 @pytest.mark.parametrize(
     ("section", "change", "first_rule", "spared"),
     [
-        ("lmd", {"min_cells": 5}, "score_genes", ["build_graph", "solve_transport"]),
+        ("lmd", {"permutations": 1000}, "score_genes", ["build_graph", "solve_transport"]),
         ("graph", {"neighbors": 8}, "build_graph", ["preprocess_sample", "solve_transport"]),
         ("dicolo", {"max_fdr": 0.1}, "compare_conditions", ["solve_transport", "score_genes"]),
         ("dicolo", {"variable_genes": 50}, "solve_transport", ["build_cell_cost", "score_genes"]),
@@ -262,7 +288,14 @@ def test_editing_the_package_reruns_only_the_rules_that_use_that_code(tmp_path, 
     write_project(tmp_path, [{"sample": "a", "path": "a.h5ad"}])
     target = ("results/lmd/a/genes.tsv", *CONFIG)
     snakemake(tmp_path, *target, root=clone)
-    for module, expected in [("plotting/style", {}), ("markers/sinkhorn", {"score_genes": 1})]:
+    everything = dict.fromkeys(
+        ["read_sample", "preprocess_sample", "build_graph", "score_genes"], 1
+    )
+    for module, expected in [
+        ("plotting/style", {}),
+        ("markers/sinkhorn", {"score_genes": 1}),
+        ("settings", everything),
+    ]:
         with open(clone / f"workflow/localgenes/{module}.py", "a") as file:
             file.write("EDITED = True\n")
         assert planned_jobs(tmp_path, *target, root=clone) == expected
@@ -300,17 +333,20 @@ def test_broken_files_stop_the_run_with_all_problems_before_any_analysis(tmp_pat
         tmp_path, [{"sample": name, "path": f"{name}.h5ad"} for name in ("good", "cut", "scaled")]
     )
     output = snakemake(tmp_path, *CONFIG, check=False)
-    assert "sample 'cut': cut.h5ad: it cannot be read" in output
+    assert "sample 'cut': cut.h5ad: it may be truncated" in output
     assert "sample 'scaled': scaled.h5ad: there are no counts" in output
     assert not (tmp_path / "results/samples").exists()
 
 
-def test_the_workflow_runs_as_a_module_and_no_modules_is_a_valid_result(tmp_path):
-    noise = np.random.default_rng(0).poisson(np.geomspace(0.02, 3, 60), (220, 60))
-    write_h5ad(named(noise.astype(float)), tmp_path / "noise.h5ad")
+def test_the_workflow_runs_as_a_module_past_an_unusable_sample_and_with_no_modules(tmp_path):
+    noise = named(np.random.default_rng(0).poisson(np.geomspace(0.02, 3, 60), (220, 60)) * 1.0)
+    noise.var_names = [*noise.var_names[:40], *CYCLE_GENES["S"][:10], *CYCLE_GENES["G2M"][:10]]
+    write_h5ad(noise, tmp_path / "noise.h5ad")
+    write_h5ad(named(np.ones((220, 60))), tmp_path / "same.h5ad")
     (tmp_path / "sets.gmt").write_text("some\t\tg20\tg21\tg22\n")
     settings = {"modules": {"min_size": 50}, "enrichment": {"gene_sets": {"own": "sets.gmt"}}}
-    write_project(tmp_path, [{"sample": "noise", "path": "noise.h5ad"}], **settings)
+    rows = [{"sample": name, "path": f"{name}.h5ad"} for name in ("noise", "same")]
+    write_project(tmp_path, rows, cell_cycle=True, programs={"activate": False}, **settings)
     (tmp_path / "Snakefile").write_text(
         'configfile: "my.yaml"\n'
         f'module localgenes:\n    snakefile: "{ROOT}/Snakefile"\n    config: config\n'
@@ -321,4 +357,8 @@ def test_the_workflow_runs_as_a_module_and_no_modules_is_a_valid_result(tmp_path
     assert (folder / "modules.tsv").read_text() == "gene\tmodule\n"
     assert (folder / "enrichment.tsv").read_text().startswith("module\tcollection\tterm")
     assert not (read_table(folder / "genes.tsv")["q_value"] < 0.05).any()
-    assert "They form 0 modules" in (tmp_path / "results/report.html").read_text()
+    report = (tmp_path / "results/report.html").read_text()
+    assert "They form 0 modules" in report
+    assert "same: all cells are identical" in report
+    phases = read_table(tmp_path / "results/handover/noise.cells.tsv")["phase"]
+    assert list(phases) == list(lg.cell_cycle(lg.preprocess(noise))["phase"])

@@ -6,7 +6,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from localgenes.graph.metacells import membership
-from localgenes.markers.score import lmd
+from localgenes.markers.score import score_any_values
 
 _FEWEST_METACELLS = 5
 
@@ -19,6 +19,6 @@ def coarse_lmd(
     means = sparse.diags(1 / np.diff(members.indptr)) @ members
     summed = AnnData(members @ adata.X, var=adata.var[[]])
     limits = {"min_cells": _FEWEST_METACELLS, "max_share": 1, "include_bounds": True}
-    return lmd(
+    return score_any_values(
         summed, graph=means @ graph @ means.T, permutations=0, seed=0, threads=threads, **limits
-    )
+    ).genes

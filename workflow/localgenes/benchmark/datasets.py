@@ -15,7 +15,7 @@ from localgenes.graph.build import cell_graph, embedding_of
 from localgenes.io.read import read
 from localgenes.io.rule_files import read_h5ad
 from localgenes.markers.eligible import COMMON, scored_genes
-from localgenes.markers.score import lmd
+from localgenes.markers.score import score_any_values
 from localgenes.numerics.matrices import as_expression, gene_sums
 from localgenes.preprocessing.cells import cells_of_sample, labels_of
 from localgenes.preprocessing.pipeline import preprocess
@@ -130,4 +130,4 @@ class Prepared:
             settings |= {key: own[key] for key in own.keys() & {"permutations", "cross_fit"}}
         if self.configured.get("graph"):
             settings["graph"] = cell_graph(adata, threads=self.threads, **self.configured["graph"])
-        return lmd(adata, seed=self.seed, threads=self.threads, **settings)
+        return score_any_values(adata, seed=self.seed, threads=self.threads, **settings).genes

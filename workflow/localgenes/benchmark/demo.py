@@ -5,9 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from localgenes.benchmark.simulation import plant_module, random_halves
 from localgenes.numerics.matrices import as_expression
+from localgenes.preprocessing.scores import CYCLE_GENES
 
 
 def blood_cells() -> AnnData:
@@ -23,6 +25,16 @@ def blood_cells() -> AnnData:
         counts = np.rint(np.expm1(bundled.raw.X.toarray()) * depth / 1e4)
     obs = pd.DataFrame({"cell_type": bundled.obs["bulk_labels"]})
     return AnnData(as_expression(counts), obs, pd.DataFrame(index=bundled.var_names))
+
+
+def with_simulated_cycle(raw: AnnData) -> AnnData:
+    """With made-up counts of 24 genes of the cell cycle, which the papers' figures need."""
+    rng = np.random.default_rng(0)
+    genes = [pd.Index(own).difference(raw.var_names)[:12] for own in CYCLE_GENES.values()]
+    phase = rng.choice(3, (raw.n_obs, 1), p=[0.1, 0.1, 0.8])
+    counts = rng.poisson(np.where(phase == np.repeat([0, 1], 12), 1, 0.02))
+    var = pd.DataFrame(index=raw.var_names.append(genes))
+    return AnnData(as_expression(sparse.hstack([raw.X, counts], "csr")), raw.obs, var)
 
 
 def demo_samples() -> dict[str, AnnData]:

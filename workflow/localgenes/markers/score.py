@@ -23,7 +23,7 @@ from localgenes.markers.null import (
     tail_chances,
 )
 from localgenes.numerics.knee import knee_index
-from localgenes.numerics.matrices import gene_sums
+from localgenes.numerics.matrices import as_expression, gene_sums
 from localgenes.numerics.multiple_testing import SIGNIFICANT, benjamini_hochberg
 from localgenes.numerics.progress import tracked
 from localgenes.numerics.simd import LANES
@@ -191,14 +191,13 @@ def _is_our_graph(adata: AnnData, graph: Any, threads: int | None) -> bool:
     )
 
 
-@takes(LmdSettings)
 @serial_blas
-def lmd_with_profiles(
+def score_any_values(
     adata: AnnData, *, graph: Any = None, seed: int = 0, threads: int | None = None, **settings: Any
 ) -> Markers:
-    """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
+    """`lmd_with_profiles` for any non-negative `X`, such as the benchmarks' sums and binary values."""
     options = LmdSettings.of(settings)
-    expression, usable = expression_of(adata), _usable_graph(adata, graph, threads)
+    expression, usable = as_expression(adata.X), _usable_graph(adata, graph, threads)
     independent: Iterable[tuple[np.ndarray, sparse.csr_matrix]] = ()
     if options.cross_fit and options.permutations:
         independent = graphs_without(adata, not _is_our_graph(adata, graph, threads), seed, threads)
@@ -206,6 +205,15 @@ def lmd_with_profiles(
     return score_expression(
         expression, adata.var_names, usable, depth, options, seed, threads, independent, in_doubt
     )
+
+
+@takes(LmdSettings)
+def lmd_with_profiles(
+    adata: AnnData, *, graph: Any = None, seed: int = 0, threads: int | None = None, **settings: Any
+) -> Markers:
+    """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
+    expression_of(adata)
+    return score_any_values(adata, graph=graph, seed=seed, threads=threads, **settings)
 
 
 @takes(LmdSettings)

@@ -60,6 +60,11 @@ class Unlisted(NamedTuple):
         shared = (counts @ (~self.absent.any(axis=0)).astype(np.float32)).astype(float)
         return np.where(shared > 0, shared * totals.sum() / max(shared.sum(), 1), totals)
 
+    def presence(self, genes: np.ndarray) -> np.ndarray:
+        """Samples by `genes`: the root of the share of a gene's listed cells that each sample has."""
+        cells = np.bincount(self.sample)[:, None] * ~self.absent[:, genes]
+        return np.sqrt(cells / np.maximum(cells.sum(axis=0), 1))
+
     def filled(self, values: sparse.csr_matrix, genes: np.ndarray) -> sparse.csr_matrix:
         """`values` of `genes`, with the other samples' mean where a sample lacks a gene.
 

@@ -57,7 +57,9 @@ def discover(
     def correlations(genes: pd.Index) -> Correlations:
         positions = cells.var_names.get_indexer(genes)
         shown = detection_chances(some_genes(counts, positions, threads), depth, target)
-        return Correlations(unlisted.filled(shown, positions), threads)
+        return Correlations(
+            unlisted.filled(shown, positions), threads, unlisted.presence(positions)
+        )
 
     genes = markers.loc[trusted(markers), "excess"].nlargest(options.genes).index
     detected = ~markers["housekeeping"] & (markers["n_cells"] > _SEARCHED_SHARE * cells.n_obs)

@@ -18,10 +18,15 @@ class Correlations:
 
     Cells and genes are both scaled to unit variance (biwhitening; Landa, Zhang and Kluger 2022).
     Noise then has the spectrum that theory gives it, and no odd cell makes a factor by itself.
+    `presence` has a unit column for each gene. The product of two is the most that they can
+    correlate, which is under 1 if different samples lack them.
     """
 
-    def __init__(self, values: sparse.csr_matrix, threads: int | None) -> None:
+    def __init__(
+        self, values: sparse.csr_matrix, threads: int | None, presence: np.ndarray | None = None
+    ) -> None:
         self.cells, self.genes = values.shape
+        self.presence = np.ones((1, self.genes)) if presence is None else presence
         self._threads = threads
         mean = gene_sums(values).values / self.cells
         # (value - mean)^2 is this sparse matrix plus mean^2.

@@ -33,6 +33,8 @@ class _Scores:
         # A gene's correlation with itself is mostly noise, and is left out.
         self._with_others = correlations.times(self._weights) - self._weights
         self._covariance = self._weights.T @ self._with_others
+        presence = correlations.presence @ self._weights
+        self._presence = presence / np.linalg.norm(presence, axis=0)
         own = (self._weights**2).sum(axis=0)
         self._variance = self._covariance.diagonal() + own
         self._signal = self._covariance.diagonal() / (1 - own / self._weights.sum(axis=0) ** 2)
@@ -44,7 +46,7 @@ class _Scores:
     def likeness(self) -> np.ndarray:
         """The correlations between different programs' scores, had they no noise."""
         likeness = self._covariance / np.sqrt(np.outer(self._signal, self._signal))
-        return np.triu(likeness, 1)
+        return np.triu(likeness / np.maximum(self._presence.T @ self._presence, 1e-9), 1)
 
     def gene_correlations(self) -> np.ndarray:
         """Genes by programs: the correlation with the score of the program's other genes."""

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 STATE = Path(".snakemake/localgenes")
@@ -47,3 +48,18 @@ def checksum(path: str) -> str:
 def checksums(paths: Iterable[str]) -> dict[str, str]:
     """By path."""
     return {path: checksum(path) for path in paths}
+
+
+def without_braces(paths: Iterable[str]) -> list[str]:
+    """Paths that Snakemake can take as inputs. It reads braces as wildcards, so those get a link."""
+    usable = []
+    for path in paths:
+        if "{" in path:
+            link = STATE / "links" / digest_of(path) / Path(path).name.replace("{", "(")
+            link.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                link.symlink_to(path if os.path.isabs(path) else os.path.relpath(path, link.parent))
+                os.utime(link, (0, 0), follow_symlinks=False)  # a new link is no new input
+            path = str(link)
+        usable.append(path)
+    return usable

@@ -55,7 +55,7 @@ def resources_for(kind: str) -> dict[str, Callable[..., int]]:
 
     def estimate(base: int, per_gb: int) -> Callable[..., int]:
         return lambda wildcards, input, attempt: int(
-            (base + per_gb * _gigabytes(input.get("counts") or input, kind == "read"))
+            (base + per_gb * _gigabytes(getattr(input, "counts", input), kind == "read"))
             * 2 ** (attempt - 1)
         )
 

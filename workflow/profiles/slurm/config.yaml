@@ -7,6 +7,7 @@ cores: 2048
 local-cores: 2
 retries: 2  # each retry doubles the memory and the time
 keep-going: true
+rerun-incomplete: true
 latency-wait: 60
 
 # A heavy rule uses as many threads as it is given, with the same results.

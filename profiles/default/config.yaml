@@ -1,0 +1,2 @@
+# Snakemake applies this to every run. After a kill, the same command then resumes.
+rerun-incomplete: true
