@@ -32,28 +32,36 @@ def are_counts(values: np.ndarray) -> bool:
     return all((block == np.rint(block)).all() and block.min() >= 0 for block in blocks)
 
 
+def _was_linear(matrix: sparse.csr_matrix, obs: pd.DataFrame | None) -> bool:
+    if obs is None or LINEAR_TOTAL_COLUMN not in obs:
+        return False
+    noted = obs[LINEAR_TOTAL_COLUMN].to_numpy(float)
+    return bool(np.isclose(cell_totals(matrix), noted, rtol=1e-6)[noted > 0].any())
+
+
+def _is_scaled(matrix: sparse.csr_matrix, top: float) -> bool:
+    """Whether genes were scaled without centring, which leaves them non-negative."""
+    sums, cells = gene_sums(matrix), max(matrix.shape[0], 2)
+    # Scanpy divides by the standard deviation, and Seurat by the root mean square.
+    spreads = sums.mean_and_variance(cells)[1], sums.squares / (cells - 1)
+    if max(np.mean(np.abs(own[sums.detected > 0] - 1) < 0.002) for own in spreads) > 0.25:
+        return True
+    # Clipping, mostly at 10, leaves few variances at 1 but many values at one round number.
+    return top == np.rint(top) and np.sum(matrix.data == top) > _CLIPPED * matrix.nnz + 10
+
+
 def kind_of(matrix: sparse.csr_matrix, obs: pd.DataFrame | None = None) -> Kind:
     """Tell from its values, and from what `read` noted of its cells, what a matrix holds."""
-    values = matrix.data
-    if are_counts(values):
+    if are_counts(matrix.data):
         return Kind.COUNTS
-    if values.min() < 0:
+    if matrix.data.min() < 0:
         return Kind.SCALED
-    totals = cell_totals(matrix)
-    noted = np.asarray(obs.get(LINEAR_TOTAL_COLUMN, np.nan) if obs is not None else np.nan, float)
-    if np.isclose(totals, noted, rtol=1e-6)[totals > 0].mean() < 0.5:
-        sums, cells = gene_sums(matrix), max(matrix.shape[0], 2)
-        # Genes scaled without centring stay non-negative, but have a variance of 1. Seurat
-        # divides by the root mean square instead.
-        spreads = sums.mean_and_variance(cells)[1], sums.squares / (cells - 1)
-        if max(np.mean(np.abs(own[sums.detected > 0] - 1) < 0.002) for own in spreads) > 0.25:
-            return Kind.SCALED
-        # Clipping, mostly at 10, leaves few variances at 1 but many values at one round number.
-        if (top := values.max()) == np.rint(top) and np.sum(values == top) > _CLIPPED * len(
-            values
-        ) + 10:
+    if not _was_linear(matrix, obs):
+        top = matrix.data.max()
+        if _is_scaled(matrix, top):
             return Kind.SCALED
         if top <= LARGEST_LOG:
             return Kind.LOG
+    totals = cell_totals(matrix)
     low, high = np.quantile(totals[totals > 0], [0.1, 0.9])
     return Kind.PER_CELL if high < 1.02 * low else Kind.ESTIMATED
