@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: demo test lint setup docs lock
 
 demo: setup
-	$(BIN)/snakemake --cores $(CORES)
+	@$(BIN)/localgenes run --cores $(CORES) --configfile config/config.yaml
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

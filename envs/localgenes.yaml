@@ -16,6 +16,7 @@ dependencies:
   - scanpy =1.12.4
   - scikit-misc =0.5.2
   - scipy =1.18.1
+  - seaborn-base =0.13.2
   - smart_open =8.0.2
   - statsmodels =0.15.0
   - tenacity =9.2.1

@@ -132,8 +132,9 @@ def reported(path, name, caption="table"):
 
 
 def figures_in(folder, *names):
-    """Named outputs: each figure and its source table."""
+    """Named outputs: each figure, as a picture and as an editable PDF, and its source table."""
     figures = {name: reported(f"{folder}/figures/{name}.png", name, name) for name in names}
+    figures |= {f"{name}_pdf": f"{folder}/figures/{name}.pdf" for name in names}
     return figures | {f"{name}_table": f"{folder}/figures/{name}.tsv" for name in names}
 
 
@@ -205,6 +206,15 @@ def of_both_conditions(pattern):
     ]
 
 
+def mapped_cells(wildcards):
+    """The cells whose genes the report draws: the study's, or else each sample's and condition's."""
+    if has_programs():
+        return [f"{PROGRAMS}/preprocessed.h5ad"]
+    folders = expand(SAMPLE, sample=analysed_samples())
+    folders += [CONDITION.format(**names) for names in directions()]
+    return [f"{folder}/preprocessed.h5ad" for folder in folders]
+
+
 def analysis_outputs(wildcards):
     """Every table and figure of the samples, the programs and the contrasts."""
     per_sample = [rules.find_modules, rules.hand_over, rules.plot_markers, rules.plot_modules]
@@ -222,6 +232,8 @@ def analysis_outputs(wildcards):
         ([rules.plot_cell_cycle], [{"sample": name} for name in analysed_samples("cell_cycle")]),
         ([rules.summarize_across, rules.plot_across], [{}] if samples else []),
         (per_direction, directions()),
+        ([rules.plot_study_genes], [{}] if CONFIG.genes and has_programs() else []),
+        ([rules.plot_sample_genes], samples if CONFIG.genes and not has_programs() else []),
         (per_study, [{}] if has_programs() else []),
         ([rules.compare_programs, rules.plot_changes], contrasts if has_programs() else []),
     ]

@@ -149,6 +149,7 @@ rule plot_differences:
         **resources_for("small"),
     params:
         conditions=lambda w: list(PROJECT.comparison(w.contrast).conditions),
+        all_conditions=lambda w: PROJECT.conditions(),
         code=code("plot_differences"),
     script:
         "../scripts/plot_differences.py"
@@ -178,13 +179,14 @@ rule plot_across:
 
 
 rule plot_programs:
-    """Draw where each program is active."""
+    """Draw where each program is active, in which cell types, and its level in each sample."""
     input:
         summary=f"{PROGRAMS}/summary.tsv",
         layout=f"{PROGRAMS}/layout.tsv",
         cells=f"{RESULTS}/handover/study/cells.tsv",
+        by_sample=f"{PROGRAMS}/by_sample.tsv",
     output:
-        **figures_in(PROGRAMS, "programs"),
+        **figures_in(PROGRAMS, "programs", "dot_plot", "levels"),
     log:
         log_of(PROGRAMS, "plot_programs"),
     benchmark:
@@ -194,6 +196,8 @@ rule plot_programs:
     resources:
         **resources_for("small"),
     params:
+        sheet=PROJECT.sheet(),
+        all_conditions=lambda w: PROJECT.conditions(),
         code=code("plot_programs"),
     script:
         "../scripts/plot_programs.py"
@@ -217,3 +221,28 @@ rule plot_changes:
         code=code("plot_changes"),
     script:
         "../scripts/plot_changes.py"
+
+
+for scope, folder in {"study": PROGRAMS, "sample": SAMPLE}.items():
+
+    rule:
+        name:
+            f"plot_{scope}_genes"
+        input:
+            adata=f"{folder}/preprocessed.h5ad",
+            layout=f"{folder}/layout.tsv",
+        output:
+            **figures_in(folder, "genes"),
+        log:
+            log_of(folder, "plot_genes"),
+        benchmark:
+            timing_of(folder, "plot_genes")
+        conda:
+            ENVIRONMENT
+        resources:
+            **resources_for("small"),
+        params:
+            genes=lambda w: CONFIG.genes,
+            code=code("plot_genes"),
+        script:
+            "../scripts/plot_genes.py"

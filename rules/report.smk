@@ -7,10 +7,12 @@ rule write_report:
     input:
         results=analysis_outputs,
         template=ROOT / "workflow/report/report.html.j2",
-        style=ROOT / "workflow/report/report.css",
+        parts=sorted((ROOT / "workflow/report/page").iterdir()),
+        counts=mapped_cells,
         captions=sorted(CAPTIONS.glob("*.rst")),
     output:
         report=f"{RESULTS}/report.html",
+        findings=f"{RESULTS}/findings.txt",
     log:
         log_of(RESULTS, "write_report"),
     benchmark:
@@ -23,6 +25,8 @@ rule write_report:
     params:
         config=lambda w: CONFIG.model_dump(exclude={"benchmark", "overwrite"})
         | {"results": RESULTS},
+        sheet=PROJECT.sheet(),
+        conditions=lambda w: PROJECT.conditions(),
         code=code("write_report"),
     script:
         "../scripts/write_report.py"

@@ -1,3 +1,4 @@
+from localgenes import console
 from localgenes.project.folder import claim, remove_leftovers, require_inputs_apart
 
 ANALYSIS_FOLDERS = ("inputs", "samples", "lmd", "across", "programs", "dicolo", "handover")
@@ -18,6 +19,7 @@ if workflow.is_main_process:
         RECORD.require_same_analysis()
     except InputError as error:
         sys.exit(f"localgenes cannot start:\n{error}")
+    console.tell(console.RESULTS, os.path.abspath(RESULTS), sys.stderr)
     LIVE = claim(RESULTS)
     RECORD.date_the_results()
 
@@ -26,7 +28,8 @@ onstart:
     RECORD.write()
     # Should the run fail, the last report would describe files that are gone.
     if any(job.rule.name == "write_report" for job in workflow.dag.needrun_jobs()):
-        Path(RESULTS, "report.html").unlink(missing_ok=True)
+        for path in rules.write_report.output:
+            Path(path).unlink(missing_ok=True)
 
 
 onsuccess:

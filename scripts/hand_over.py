@@ -3,23 +3,21 @@ from job import Job, run
 from scipy import sparse
 
 from localgenes.io.rule_files import read_h5ad, read_table, write_h5ad, write_table
+from localgenes.programs.annotate import annotate
 
 
 def main(job: Job) -> None:
     adata = read_h5ad(job.input.adata, "X", "layers", "obsm", "obsp", "uns")
     layout, activity = read_table(job.input.layout), read_table(job.input.activity)
-    cycle = [read_table(job.input.cycle)] if job.input.get("cycle") else []
-    added = pd.concat([activity.add_prefix("module_"), *cycle], axis=1)
-    write_table(added.join(layout), job.output.cells)
-
-    genes = read_table(job.input.genes).join(read_table(job.input.modules)).add_prefix("lmd_")
-    genes = genes.reindex(adata.var_names).assign(
-        lmd_selected=lambda table: table["lmd_selected"].eq(True),
-        lmd_housekeeping=lambda table: table["lmd_housekeeping"].eq(True),
-        lmd_unscored=read_table(job.input.unscored)["reason"].astype("category"),
+    cycle = read_table(job.input.cycle) if job.input.get("cycle") else layout[[]]
+    write_table(
+        pd.concat([activity.add_prefix("module_"), cycle, layout], axis=1), job.output.cells
     )
-    adata.var = adata.var.assign(**genes.astype({"lmd_module": float}))
-    adata.obs = adata.obs.assign(**added)
+
+    markers, modules = read_table(job.input.genes), read_table(job.input.modules)
+    annotate(adata, markers=markers, modules=modules, activity=activity)
+    adata.var["lmd_unscored"] = read_table(job.input.unscored)["reason"].astype("category")
+    adata.obs = adata.obs.assign(**cycle)
     adata.obsm["X_layout"] = layout.to_numpy()
     adata.obsp["lmd_graph"] = sparse.load_npz(job.input.graph)
     write_h5ad(adata, job.output.adata)

@@ -15,9 +15,15 @@ os.environ.setdefault("NUMBA_NUM_THREADS", os.environ.get("OMP_NUM_THREADS", "1"
 if not os.access(sys.path[0], os.W_OK):  # as in a container; the jobs then share what they compile
     os.environ.setdefault("NUMBA_CACHE_DIR", os.path.abspath(".snakemake/localgenes/kernels"))
 
+from localgenes.console import FAILURE, SHOW, tell
 from localgenes.errors import InputError
 
 Job = Any  # Snakemake's `snakemake` object
+
+
+def figure_files(job: Job, name: str) -> list[str]:
+    """The picture and the PDF of one of a rule's figures."""
+    return [job.output[name], job.output[f"{name}_pdf"]]
 
 
 def run(main: Callable[[Job], str | None]) -> None:
@@ -36,9 +42,13 @@ def run(main: Callable[[Job], str | None]) -> None:
         logging.getLogger("localgenes").info(f"{job.rule}: {subject}; {job.threads} thread(s)")
         try:
             if message := main(job):
-                print(message, file=screen)
+                tell(SHOW, message, screen)
         except Exception as error:
             traceback.print_exc()
             cause = str(error) if isinstance(error, InputError) else repr(error)
-            print(f"\nlocalgenes: {subject or job.rule}: {cause}\n", file=screen)
+            tell(
+                FAILURE,
+                f"\nlocalgenes: {subject or job.rule}: {cause}\nThe log is {job.log[0]}",
+                screen,
+            )
             sys.exit(1)

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pandas as pd
-from job import Job, run
+from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_table, write_table
 from localgenes.modules.across import representatives
@@ -19,7 +19,7 @@ def main(job: Job) -> None:
         .filter(regex="^share:")
     )
     shares = shares.rename(columns=lambda name: name.removeprefix("share:"))
-    modules.across_samples(shares, save=job.output.across_samples)
+    modules.across_samples(shares, save=figure_files(job, "across_samples"))
     write_table(shares, job.output.across_samples_table)
 
     drawn = chosen[:ROWS_OF_CELLS]
@@ -30,7 +30,7 @@ def main(job: Job) -> None:
         for layout, activity in zip(job.input.layouts, job.input.activities, strict=True)
     }
     table = pd.concat(parts, names=["sample"]).reset_index()
-    cells.side_by_side(table, by="sample", save=job.output.across_cells)
+    cells.side_by_side(table, by="sample", save=figure_files(job, "across_cells"))
     write_table(table, job.output.across_cells_table, index=False)
 
 

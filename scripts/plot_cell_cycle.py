@@ -1,4 +1,4 @@
-from job import Job, run
+from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_table, write_table
 from localgenes.plotting import cells
@@ -6,7 +6,7 @@ from localgenes.plotting import cells
 
 def main(job: Job) -> None:
     layout, cycle = read_table(job.input.layout), read_table(job.input.cycle)
-    cells.cell_cycle(layout, cycle, save=job.output.cell_cycle)
+    cells.cell_cycle(layout, cycle, save=figure_files(job, "cell_cycle"))
     write_table(layout.join(cycle), job.output.cell_cycle_table)
 
 

@@ -1,4 +1,4 @@
-from job import Job, run
+from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_table, write_table
 from localgenes.plotting import programs
@@ -6,7 +6,7 @@ from localgenes.plotting import programs
 
 def main(job: Job) -> None:
     levels = read_table(job.input.changes, index=False).query("measure == 'level'")
-    programs.changes(levels, save=job.output.changes)
+    programs.changes(levels, save=figure_files(job, "changes"))
     write_table(levels, job.output.changes_table, index=False)
 
 

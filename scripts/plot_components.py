@@ -1,4 +1,4 @@
-from job import Job, run
+from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_table, write_table
 from localgenes.plotting import differential
@@ -6,9 +6,9 @@ from localgenes.plotting import differential
 
 def main(job: Job) -> None:
     spectrum, loadings = read_table(job.input.spectrum), read_table(job.input.loadings)
-    differential.spectrum(spectrum, save=job.output.spectrum)
+    differential.spectrum(spectrum, save=figure_files(job, "spectrum"))
     write_table(spectrum, job.output.spectrum_table)
-    differential.loadings(loadings, save=job.output.loadings)
+    differential.loadings(loadings, save=figure_files(job, "loadings"))
     write_table(loadings, job.output.loadings_table)
 
 

@@ -1,9 +1,10 @@
 import pandas as pd
-from job import Job, run
+from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_distances, read_table, write_table
 from localgenes.plotting import cells, differential
 from localgenes.plotting.modules import heatmap, tree_order
+from localgenes.plotting.style import condition_colors
 
 
 def main(job: Job) -> None:
@@ -14,22 +15,27 @@ def main(job: Job) -> None:
 
     selected = genes.index[genes["selected"]]
     own = distances[job.wildcards.condition].loc[selected, selected]
-    heatmap(own, genes, label="transport distance (hops)", save=job.output.heatmap)
+    heatmap(own, genes, label="transport distance (hops)", save=figure_files(job, "heatmap"))
     write_table(tree_order(own, genes), job.output.heatmap_table)
 
     places = differential.place_genes(distances, genes)
-    differential.gene_embedding(places, save=job.output.gene_embedding)
+    differential.gene_embedding(places, save=figure_files(job, "gene_embedding"))
     write_table(places, job.output.gene_embedding_table)
 
     layouts = [read_table(path).set_axis(["x", "y"], axis=1) for path in job.input.layouts[::step]]
     on = read_table(job.input.on, index=False)
     table = differential.shown_modules(on, pd.concat(layouts, ignore_index=True), modules)
     empty = f"Nothing significant, of {len(modules)} modules"
-    cells.side_by_side(table, by="condition", empty=empty, save=job.output.side_by_side)
+    cells.side_by_side(table, by="condition", empty=empty, save=figure_files(job, "side_by_side"))
     write_table(table, job.output.side_by_side_table, index=False)
 
     support = read_table(job.input.support, index=False)
-    differential.support(support, modules, save=job.output.support)
+    differential.support(
+        support,
+        modules,
+        condition_colors(job.params.all_conditions),
+        save=figure_files(job, "support"),
+    )
     write_table(support, job.output.support_table, index=False)
 
 

@@ -1,4 +1,4 @@
-from job import Job, run
+from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_table, write_table
 from localgenes.plotting import modules
@@ -6,7 +6,7 @@ from localgenes.plotting import modules
 
 def main(job: Job) -> None:
     terms = modules.top_terms(read_table(job.input.enrichment, index=False))
-    modules.enrichment(terms, save=job.output.enrichment)
+    modules.enrichment(terms, save=figure_files(job, "enrichment"))
     write_table(terms, job.output.enrichment_table, index=False)
 
 

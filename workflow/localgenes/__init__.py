@@ -28,6 +28,7 @@ _HOMES = {
     "module_cell_types": "modules.compare",
     "find_programs": "programs.find",
     "program_changes": "programs.changes",
+    "annotate": "programs.annotate",
     "enrich": "enrichment.overlap",
     "transport_distances": "transport.pairs",
     "dicolo": "differential.stages",

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from localgenes import __version__
+from localgenes.console import run_quietly
 from localgenes.errors import InputError
 from localgenes.project.config_files import read_config_files
 from localgenes.project.contents import STATE, digest_of, write_whole
@@ -64,6 +65,11 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--profile", help="`slurm` for the bundled profile, or any of Snakemake's"
         )
+        command.add_argument(
+            "--show-snakemake",
+            action="store_true",
+            help="show Snakemake's own output, in place of the progress bar",
+        )
     add("check", "read every input, and report all problems without running anything")
     init = add("init", "write a commented config.yaml and a samples.tsv")
     init.add_argument(
@@ -93,6 +99,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
                 "--configfile",
                 "--cores",
                 "--profile",
+                "--show-snakemake",
                 "-h",
                 "--help",
             )
@@ -207,7 +214,10 @@ def _snakemake(options: argparse.Namespace, passed_on: list[str]) -> None:
         ]
     if options.cores or not options.profile:
         command += ["--cores", options.cores or "all"]
-    os.execv(sys.executable, [*command, *passed_on])
+    if options.show_snakemake:
+        os.execv(sys.executable, [*command, *passed_on])
+    elif status := run_quietly([*command, *passed_on], shows_findings=not targets):
+        sys.exit(status)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -26,6 +26,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + more if quoted else "none"
 
 
+def number_of(count: int, noun: str) -> str:
+    """A number with its noun, singular or plural."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def nearest(name: str, known: Iterable[str], likeness: float = 0.75) -> str | None:
     """The known name that `name` may be a misspelling of."""
     by_lower = {candidate.lower(): candidate for candidate in known}

@@ -3,10 +3,12 @@
 The Python API, the config schema and the reference in the docs all come from here.
 """
 
+import functools
+import inspect
 import os
 import textwrap
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, TypeVar, cast, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -85,6 +87,17 @@ class Settings(BaseModel):
             raise InputError("\n".join(reversed(problems.values()))) from None
 
     @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a function's arguments. None stands for the default, unless the setting can be None."""
+        return cls.of(
+            {
+                name: arguments[name]
+                for name, field in cls.model_fields.items()
+                if arguments[name] is not None or type(None) in get_args(field.annotation)
+            }
+        )
+
+    @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> tuple[str, str]:
         """The setting's dotted name, without the labels of union members, and a sentence."""
         section, names = cls, []
@@ -121,21 +134,26 @@ def section_of(annotation: Any) -> type[Settings] | None:
 
 
 def takes(settings: type[Settings]) -> Callable[[Function], Function]:
-    """List a group of settings in the docstring of the function that takes them as keywords."""
+    """For a function that has a group of settings as keywords: document them, and explain a misspelt one."""
 
-    def document(function: Function) -> Function:
+    def decorate(function: Function) -> Function:
+        parameters = inspect.signature(function).parameters
+
+        @functools.wraps(function)
+        def checked(*arguments: Any, **keywords: Any) -> Any:
+            for name in keywords.keys() - parameters.keys():
+                raise InputError(f"'{name}' is not a setting. {suggestion(name, parameters)}")
+            return function(*arguments, **keywords)
+
         entries = [
-            f"{name} : default {field.get_default(call_default_factory=True)!r}\n"
-            + textwrap.indent(field.description or "", "    ")
+            f"{name}\n{textwrap.indent(field.description or '', '    ')}"
             for name, field in settings.model_fields.items()
         ]
-        section = "\n".join(["", "Other Parameters", "----------------", *entries])
-        function.__doc__ = (
-            (function.__doc__ or "").rstrip() + "\n" + textwrap.indent(section, "    ")
-        )
-        return function
+        section = ["", "Other Parameters", "----------------", *entries]
+        checked.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), *section])
+        return cast(Function, checked)
 
-    return document
+    return decorate
 
 
 class ReadSettings(Settings):

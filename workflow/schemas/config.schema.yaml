@@ -1274,6 +1274,23 @@ properties:
       a marker table.'
     title: Signatures
     type: object
+  title:
+    anyOf:
+    - type: string
+    - type: 'null'
+    default: null
+    description: The study's name, at the head of the report. By default, that of the folder that you
+      run in.
+    title: Title
+  genes:
+    default: []
+    description: Your favourite genes, up to 60. Each gets a map of its expression, in the report and
+      as a PDF.
+    items:
+      type: string
+    maxItems: 60
+    title: Genes
+    type: array
   cell_cycle:
     default: false
     description: Score the cell cycle in each sample (human or mouse).

@@ -38,10 +38,15 @@ def with_simulated_cycle(raw: AnnData) -> AnnData:
 
 
 def demo_samples() -> dict[str, AnnData]:
-    """All the cells, and two random halves of them, one with a simulated module."""
+    """All the cells, and two random halves of them, one with a simulated module.
+
+    Each half is dealt into three parts, which stand in for replicates.
+    """
     blood = blood_cells()
     first, second = random_halves(blood, seed=0)
     planted = plant_module(first, second, seed=0)
     planted.raw.var["simulated"] = planted.raw.var_names.isin(planted.genes)
     planted.raw.obs["simulated_module"] = planted.cells
+    for half in (planted.raw, second):
+        half.obs["replicate"] = pd.Categorical(np.arange(half.n_obs) % 3 + 1).rename_categories(str)
     return {"blood": blood, "half_simulated": planted.raw, "half_untouched": second}

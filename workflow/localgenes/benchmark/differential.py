@@ -72,7 +72,7 @@ class Pair:
         return adata
 
 
-def dicolo_ranker(pair: Pair, told: pd.Index, procedure: str, column: str) -> Ranker:
+def dicolo_ranker(pair: Pair, told: pd.Index, procedure: Any, column: str) -> Ranker:
     """`dicolo`'s ranking, by the magnitude of a `column` of its genes."""
 
     def ranker(genes: pd.Index | None) -> pd.Series:

@@ -67,7 +67,7 @@ class Sweeps:
     def neighbors(self, count: int) -> Rows:
         return self._on_graph(self._adata, neighbors=count)
 
-    def space(self, pcs: int | str) -> Rows:
+    def space(self, pcs: Any) -> Rows:
         if pcs == "tsne":
             from sklearn.manifold import TSNE
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from localgenes.design.columns import covariate_in, labels_in, trait_in
-from localgenes.errors import InputError, listing, suggestion
+from localgenes.errors import InputError, listing, number_of, suggestion
 
 DONOR = "donor"
 FEWEST_CELLS = 10  # of a sample, or of a type within it, for it to count
@@ -119,11 +119,31 @@ class Design:
                 return paired
         return units
 
+    def agreement(self, units: Units, values: np.ndarray, effects: np.ndarray) -> np.ndarray:
+        """How many donors there are, and how many go the way of `effects`: 2 by comparisons by columns.
+
+        A paired donor is compared with itself, and any other with the reference's median. A trait
+        has no such count.
+        """
+        counts = np.full((2, *effects.shape), np.nan)
+        first = units.averages.argmax(axis=1)
+        table = pd.DataFrame(units.averages @ values, self.donors.to_numpy()[first])
+        level = self.values.to_numpy()[first]
+        for k, name in enumerate(self.levels[:-1]):
+            own, reference = table[level == name], table[level == self.levels[-1]]
+            changes = (own - (reference if units.paired else reference.median())).dropna()
+            counts[0, k] = len(changes)
+            counts[1, k] = (changes.to_numpy() * effects[k] > 0).sum(axis=0)
+        return counts
+
     def describe(self) -> str:
         """The model in words."""
         donors = self._donors_by_level(self.counted)
         if self.levels:
-            sides = [f"{level} ({count})" for level, count in zip(self.levels, donors, strict=True)]
+            sides = [
+                f"{level} ({number_of(count, 'donor')})"
+                for level, count in zip(self.levels, donors, strict=True)
+            ]
             parts = [f"{', '.join(sides[:-1])} against {sides[-1]}"]
         else:
             parts = [f"the slope on {self.variable} ({donors[0]} donors)"]

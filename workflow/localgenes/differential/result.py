@@ -36,7 +36,7 @@ class Search(NamedTuple):
         return [pd.Index(genes) for _, genes in own.groupby("module")["gene"]]
 
 
-@dataclass
+@dataclass(repr=False)
 class DicoloResult:
     """What co-localizes in one condition and not in the other.
 
@@ -79,6 +79,16 @@ class DicoloResult:
     exact: pd.DataFrame = field(init=False, repr=False)
     folds: pd.DataFrame = field(init=False, repr=False)
     reverse: "DicoloResult" = field(init=False, repr=False)
+
+    def __repr__(self) -> str:
+        modules = self.modules
+        first = f"{len(modules)} modules among {len(self.genes):,} compared genes"
+        if "significant" in modules:
+            modules = modules[modules["significant"].astype(bool)]
+            first += f", of which {len(modules)} significant"
+        lines = [f"{number:>3}  {genes}" for number, genes in modules["top_genes"].head(10).items()]
+        tables = "Tables: .modules, .genes, .support, .activity, .on; the other direction: .reverse"
+        return "\n".join([first, *lines, tables])
 
 
 def _evidence(components: Components) -> pd.Series:

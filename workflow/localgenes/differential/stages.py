@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ from localgenes.transport.plan import TransportPlan
 
 log = logging.getLogger(__name__)
 _FOLDS_AT_ONCE = 4  # each holds several copies of its cells' counts
+_DEFAULT = DicoloSettings.model_construct()
 
 
 def fold_table(conditions: Sequence[Condition], holdout: float, seed: int) -> pd.DataFrame:
@@ -132,16 +133,37 @@ def dicolo(
     names: tuple[str, str] = ("first", "second"),
     seed: int = 0,
     threads: int | None = None,
-    **settings: Any,
+    variable_genes: int = _DEFAULT.variable_genes,
+    min_share: float = _DEFAULT.min_share,
+    max_share: float = _DEFAULT.max_share,
+    embedding: str = _DEFAULT.embedding,
+    pcs: int = _DEFAULT.pcs,
+    holdout: float | None = None,
+    min_size: int = _DEFAULT.min_size,
+    prune: bool | None = None,
+    screened_genes: int | None = None,
+    diffusion_components: int = _DEFAULT.diffusion_components,
+    neighbors: int = _DEFAULT.neighbors,
+    metacells: int | None = _DEFAULT.metacells,
+    gene_neighbors: int = _DEFAULT.gene_neighbors,
+    max_fdr: float = _DEFAULT.max_fdr,
+    deep_split: int = _DEFAULT.deep_split,
+    min_cells: int | None = None,
+    exact_pairs: Literal["near", "all"] | None = None,
+    procedure: Literal["default", "paper"] = _DEFAULT.procedure,
 ) -> DicoloResult:
     """Find genes that co-localize in the first condition and not in the second.
 
     Each condition keeps its own cell graph, so the two need no integration. Modules are found
     on all cells. Each fold of the donors, or else of the cells, then tests what is found without it.
+    With L1 and L2 the two conditions' normalized graphs of genes, from optimal transport, genes are
+    ranked by the leading eigenvectors of:
+
+        (L2 + cI)^(-1/2) L1 (L2 + cI)^(-1/2)
 
     Parameters
     ----------
-    first, second
+    first, second : AnnData, shapes (n_cells_1, n_genes_1) and (n_cells_2, n_genes_2)
         Each condition, preprocessed on its own. To use replicates, `pool` them first.
     include
         Genes to test whatever the selection says.
@@ -152,9 +174,14 @@ def dicolo(
 
     Returns
     -------
-    The tables `genes` and `modules`, and more; `reverse` has the same for `second`.
+    DicoloResult
+        The tables `genes` and `modules`, and more; `reverse` has the same for `second`.
+
+    References
+    ----------
+    Li, Yang, Su, Jaffe, Lindenbaum and Kluger (2025). doi:10.1101/2025.11.23.689932
     """
-    options = DicoloSettings.of(settings)
+    options = DicoloSettings.among(locals())
     conditions, costs = [], []
     for name, adata in zip(names, (first, second), strict=True):
         with concerning(f"condition '{name}'"):

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from gseapy.stats import calc_pvalues
@@ -25,6 +24,7 @@ COLUMNS = [
     "q_value",
     "genes",
 ]
+_DEFAULT = TermSettings.model_construct()
 
 
 @takes(TermSettings)
@@ -32,9 +32,15 @@ def enrich(
     modules: pd.DataFrame | GeneSets,
     gene_sets: GeneSets | str | Path,
     background: Iterable[str],
-    **settings: Any,
+    *,
+    min_genes: int = _DEFAULT.min_genes,
+    max_genes: int = _DEFAULT.max_genes,
 ) -> pd.DataFrame:
     """Test each module for more of each gene set than chance gives, offline, with gseapy.
+
+    With N genes in the background, K of them in the set, n in the module and k in both:
+
+        p = P(Hypergeometric(N, K, n) >= k)
 
     Parameters
     ----------
@@ -49,8 +55,12 @@ def enrich(
     -------
     A row for each module and set that share a gene. `q_value` is Benjamini-Hochberg's
     within a module, over all the sets tested, including those with no shared gene.
+
+    References
+    ----------
+    Fang, Liu and Peltz (2023). Bioinformatics. doi:10.1093/bioinformatics/btac757
     """
-    options, universe = TermSettings.of(settings), set(background)
+    options, universe = TermSettings.among(locals()), set(background)
     sets = read_gene_sets(gene_sets) if isinstance(gene_sets, str | Path) else gene_sets
     require_matching_names(sets, universe)
     tested = {term: universe.intersection(genes) for term, genes in sets.items()}

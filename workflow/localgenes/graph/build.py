@@ -1,7 +1,7 @@
 """The cell graphs of the LMD paper. Each is symmetric, in one piece, and has self-loops."""
 
 import logging
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
@@ -16,6 +16,7 @@ from localgenes.settings import GraphSettings, takes
 
 log = logging.getLogger(__name__)
 _WEAKEST_GAUSSIAN_EDGE = 1e-3
+_DEFAULT = GraphSettings.model_construct()
 
 
 def embedding_of(adata: AnnData, key: str) -> np.ndarray:
@@ -115,7 +116,16 @@ def checked_graph(graph: Any, cells: int) -> sparse.csr_matrix:
 
 
 @takes(GraphSettings)
-def cell_graph(adata: AnnData, *, threads: int | None = None, **settings: Any) -> sparse.csr_matrix:
+def cell_graph(
+    adata: AnnData,
+    *,
+    threads: int | None = None,
+    kind: Literal["knn", "snn", "gaussian", "precomputed"] = _DEFAULT.kind,
+    neighbors: int = _DEFAULT.neighbors,
+    embedding: str = _DEFAULT.embedding,
+    alpha: float = _DEFAULT.alpha,
+    key: str = _DEFAULT.key,
+) -> sparse.csr_matrix:
     """Build the cell graph that `lmd` diffuses genes on.
 
     Components are joined by the shortest edges between them, so no cell is dropped.
@@ -124,7 +134,7 @@ def cell_graph(adata: AnnData, *, threads: int | None = None, **settings: Any) -
     -------
     Symmetric sparse affinities, cells by cells, with self-loops.
     """
-    options = GraphSettings.of(settings)
+    options = GraphSettings.among(locals())
     points = embedding_of(adata, options.embedding)
     if options.kind == "knn":
         graph = knn_graph(points, options.neighbors, threads)

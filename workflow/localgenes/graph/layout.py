@@ -70,12 +70,14 @@ def cell_layout(
     A two-dimensional `embedding` is drawn as it is. Otherwise the data's own UMAP, t-SNE
     or spatial coordinates are taken, and failing those a layout is computed.
     """
-    points = embedding_of(adata, embedding)
     stored = [
         key
         for key in _STORED_LAYOUTS
         if key in adata.obsm and np.isfinite(np.asarray(adata.obsm[key], float)).all()
     ]
+    if stored and embedding == "X_pca" and embedding not in adata.obsm:
+        embedding = stored[0]
+    points = embedding_of(adata, embedding)
     if points.shape[1] == 2:
         name, xy = _STORED_LAYOUTS.get(embedding, embedding), points
     elif stored:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import h5py
 import numpy as np
@@ -183,7 +183,14 @@ def assemble(stored: Stored, chosen: Chosen) -> AnnData:
 
 
 @takes(ReadSettings)
-def read(path: str | Path, **settings: Any) -> AnnData:
+def read(
+    path: str | Path,
+    *,
+    layer: str | None = None,
+    part: str | None = None,
+    genes_in: Literal["rows", "columns"] | None = None,
+    metadata: str | Path | None = None,
+) -> AnnData:
     """Read counts from AnnData, MuData, Loom, an object of R, a table, or an instrument's folder.
 
     Returns
@@ -198,7 +205,7 @@ def read(path: str | Path, **settings: Any) -> AnnData:
     InputError
         If the file is broken, ambiguous, or holds only scaled values.
     """
-    options, path = ReadSettings.of(settings), Path(path).expanduser()
+    options, path = ReadSettings.among(locals()), Path(path).expanduser()
     with _explaining(path), ExitStack() as files:
         location = locate(path, options.part)
         stored = _upright(_open(location, options, files), options.genes_in)

@@ -36,6 +36,7 @@ from localgenes.settings import LmdSettings, takes
 
 log = logging.getLogger(__name__)
 _ENTRIES_PER_PASS = 2**27
+_DEFAULT = LmdSettings.model_construct()
 
 
 class Markers(NamedTuple):
@@ -43,6 +44,12 @@ class Markers(NamedTuple):
 
     genes: pd.DataFrame
     profiles: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return (
+            f"{len(self.genes):,} scored genes, of which {self.genes['selected'].sum():,} are "
+            f"selected. The best are {', '.join(self.genes.index[:5])}.\nTables: .genes, .profiles"
+        )
 
 
 def as_masses(expression: sparse.csc_matrix) -> sparse.csc_matrix:
@@ -209,27 +216,47 @@ def score_any_values(
 
 @takes(LmdSettings)
 def lmd_with_profiles(
-    adata: AnnData, *, graph: Any = None, seed: int = 0, threads: int | None = None, **settings: Any
+    adata: AnnData,
+    *,
+    graph: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    min_cells: int = _DEFAULT.min_cells,
+    max_share: float = _DEFAULT.max_share,
+    include_bounds: bool = _DEFAULT.include_bounds,
+    permutations: int = _DEFAULT.permutations,
+    cross_fit: bool = _DEFAULT.cross_fit,
 ) -> Markers:
     """As `lmd`, but also return the profiles: genes by diffusion times, summing to `score`."""
+    settings = LmdSettings.among(locals()).model_dump()
     expression_of(adata)
     return score_any_values(adata, graph=graph, seed=seed, threads=threads, **settings)
 
 
 @takes(LmdSettings)
 def lmd(
-    adata: AnnData, *, graph: Any = None, seed: int = 0, threads: int | None = None, **settings: Any
+    adata: AnnData,
+    *,
+    graph: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    min_cells: int = _DEFAULT.min_cells,
+    max_share: float = _DEFAULT.max_share,
+    include_bounds: bool = _DEFAULT.include_bounds,
+    permutations: int = _DEFAULT.permutations,
+    cross_fit: bool = _DEFAULT.cross_fit,
 ) -> pd.DataFrame:
     """Rank genes by how tightly they localize on the cell graph (Li et al. 2025).
 
-    The score is the sum over t = 2, 4, 8, ... of KL(rho || P^t rho) / KL(rho || uniform),
-    where rho is the gene's expression scaled to sum 1 and P is the doubly stochastic graph.
+    With rho a gene's expression scaled to sum 1, and P the cell graph made doubly stochastic:
+
+        score = sum over t = 2, 4, 8, ... of KL(rho || P^t rho) / KL(rho || uniform)
 
     Parameters
     ----------
-    adata
+    adata : AnnData, shape (n_cells, n_genes)
         Log-normalized expression in `X`, and `obsm["X_pca"]`, as `preprocess` returns.
-    graph
+    graph : sparse matrix, shape (n_cells, n_cells), optional
         Affinities between cells, from `cell_graph` or your own. By default, the 5 nearest
         neighbours in all columns of `obsm["X_pca"]`.
     threads
@@ -237,10 +264,16 @@ def lmd(
 
     Returns
     -------
+    DataFrame, shape (n_scored_genes, 8)
     A row per gene, best first: `score` (lower is more localized), `rank` (from 1),
     `selected` (up to the knee of the scores), `n_cells` (the cells that detect it) and
     `housekeeping` (in most cells, at much the same level; modules leave these out).
     Unless `permutations` is 0, also `excess` (how far the score is below that of a gene
     that follows only the cells' depth), and its `p_value` and `q_value`.
+
+    References
+    ----------
+    Li et al. (2025). Communications Biology. doi:10.1038/s42003-025-08485-y
     """
+    settings = LmdSettings.among(locals()).model_dump()
     return lmd_with_profiles(adata, graph=graph, seed=seed, threads=threads, **settings).genes

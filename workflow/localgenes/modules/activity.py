@@ -62,18 +62,26 @@ def module_activity(
     """The chance, from 0 to 1, that each module is on in each cell, as in the LMD paper.
 
     In each of 100 rounds, half of the module's genes are averaged, a Gaussian mixture is
-    fitted to the cells' values, and its upper components are "on".
+    fitted to the cells' values, and its upper components are "on":
+
+        activity[cell, module] = (rounds in which the cell is on) / 100
 
     Parameters
     ----------
-    adata
+    adata : AnnData, shape (n_cells, n_genes)
         Preprocessed data. It need not be the sample that the modules came from.
     modules
         A table from `find_modules`, or your own signatures as lists of genes by name.
 
     Returns
     -------
-    Cells by modules. A module most of whose genes are not in the data is NaN.
+    DataFrame, shape (n_cells, n_modules)
+        A module most of whose genes are not in the data is NaN. Modules keep their numbers as the
+        columns' names, which h5ad cannot store; `annotate` writes them into an AnnData.
+
+    References
+    ----------
+    Li et al. (2025). Communications Biology. doi:10.1038/s42003-025-08485-y
     """
     sets = matched_sets(modules, adata.var_names)
     if sets and not any(sets.values()):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from localgenes.settings import MAX_PAIRWISE_GENES, ModuleSettings, takes
 log = logging.getLogger(__name__)
 _CELLS_PER_BLOCK = 2048
 _NAMED_GENES = 8
+_DEFAULT = ModuleSettings.model_construct()
 
 
 class Modules(NamedTuple):
@@ -28,6 +29,13 @@ class Modules(NamedTuple):
     genes: pd.DataFrame
     summary: pd.DataFrame
     distances: pd.DataFrame
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{number:>3}  {genes}" for number, genes in self.summary["top_genes"].head(10).items()
+        ]
+        first = f"{len(self.summary)} modules of {len(self.genes):,} genes"
+        return "\n".join([first, *lines, "Tables: .genes, .summary, .distances"])
 
 
 def jaccard_index(
@@ -126,14 +134,19 @@ def find_modules_in_detail(
     *,
     seed: int = 0,
     threads: int | None = None,
-    **settings: Any,
+    top: int | None = None,
+    denoise: bool = _DEFAULT.denoise,
+    min_size: int = _DEFAULT.min_size,
+    deep_split: int = _DEFAULT.deep_split,
+    min_loading: float = _DEFAULT.min_loading,
+    resamples: int = _DEFAULT.resamples,
 ) -> Modules:
     """As `find_modules`, with a summary of each module and the distances between genes.
 
     `coherence` is the mean Jaccard index between a module's genes. `stability` is its mean
     best overlap with the modules of bootstrap resamples of the cells, from 0 to 1.
     """
-    options = ModuleSettings.of(settings)
+    options = ModuleSettings.among(locals())
     expression, genes = expression_of(adata), _chosen_genes(adata, markers, options.top)
     columns, cells = adata.var_names.get_indexer(genes), adata.n_obs
     if options.denoise and len(genes) > options.min_size:
@@ -178,20 +191,39 @@ def find_modules(
     *,
     seed: int = 0,
     threads: int | None = None,
-    **settings: Any,
+    top: int | None = None,
+    denoise: bool = _DEFAULT.denoise,
+    min_size: int = _DEFAULT.min_size,
+    deep_split: int = _DEFAULT.deep_split,
+    min_loading: float = _DEFAULT.min_loading,
+    resamples: int = 0,
 ) -> pd.DataFrame:
     """Group the genes that `lmd` selected into modules, with no clustering of cells.
 
     Housekeeping genes, and genes that fail their test, are left out.
-    Expression is denoised by ALRA, genes are compared by the Jaccard distance, and their
-    tree is cut by the hybrid dynamic method.
+    Expression is denoised by ALRA, and the genes' tree is cut by the hybrid dynamic method.
+    For two genes' values p and q over the cells:
+
+        distance = 1 - p.q / (p.p + q.q - p.q)
+
+    Parameters
+    ----------
+    adata : AnnData, shape (n_cells, n_genes)
+        From `preprocess`.
+    markers : DataFrame, a row per scored gene
+        From `lmd`.
 
     Returns
     -------
+    DataFrame, shape (n_assigned_genes, 1)
     A row per assigned gene, with its `module`. Modules are numbered from 1 by their best
     gene. Genes that fit no module have no row. If `resamples` is given, a column has each
     module's `stability`.
+
+    References
+    ----------
+    Li et al. (2025). Communications Biology. doi:10.1038/s42003-025-08485-y
     """
-    settings = {"resamples": 0} | settings
+    settings = ModuleSettings.among(locals()).model_dump()
     found = find_modules_in_detail(adata, markers, seed=seed, threads=threads, **settings)
     return found.genes.join(found.summary.filter(["stability"]), on="module")

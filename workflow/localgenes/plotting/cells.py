@@ -1,5 +1,10 @@
 """Values drawn on the cells' layout."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,6 +12,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure, SubFigure
 
+from localgenes.errors import InputError, require_known
 from localgenes.plotting.style import (
     ACCENT,
     INTENSITY,
@@ -18,6 +24,9 @@ from localgenes.plotting.style import (
     plot,
     shortened,
 )
+
+if TYPE_CHECKING:  # most figures need only tables, and anndata takes a second to import
+    from anndata import AnnData
 
 _MOST_POINTS = 8000
 _PIXELS = 130
@@ -73,20 +82,39 @@ def panels_of(
     return figure
 
 
+def places_of(cells: AnnData | pd.DataFrame) -> pd.DataFrame:
+    """The layout of an AnnData's cells, or a layout as it is."""
+    if isinstance(cells, pd.DataFrame):
+        return cells
+    from localgenes.graph.layout import cell_layout
+
+    return cell_layout(cells)
+
+
 @plot
-def genes(layout: pd.DataFrame, expression: pd.DataFrame) -> Figure:
-    """Draw each column of `expression` on the two columns of `layout`; both are by cell."""
+def genes(layout: AnnData | pd.DataFrame, expression: str | Sequence[str] | pd.DataFrame) -> Figure:
+    """Draw genes on the map of cells.
+
+    Give an AnnData and the genes' names, or a layout and a table of cells by genes.
+    """
+    if not isinstance(expression, pd.DataFrame):
+        if isinstance(layout, pd.DataFrame):
+            raise InputError("a layout has no genes. Give the AnnData in its place.")
+        names = [expression] if isinstance(expression, str) else list(dict.fromkeys(expression))
+        require_known("the list", names, layout.var_names)
+        expression = layout[:, names].to_df()
+    layout = places_of(layout)
     top = expression.where(expression > 0).quantile(0.99)
     return panels_of(
-        layout, expression / top, "expression / its 99th percentile", "No gene is localized"
+        layout, expression / top, "expression / its 99th percentile", "No genes to draw"
     )
 
 
 @plot
-def activity(layout: pd.DataFrame, activity: pd.DataFrame) -> Figure:
-    """Draw each module's activity, from `module_activity`, on the cells' layout."""
+def activity(layout: AnnData | pd.DataFrame, activity: pd.DataFrame) -> Figure:
+    """Draw each module's activity, from `module_activity`, on an AnnData's cells or on a layout."""
     named = activity.rename(columns=lambda name: f"module {name}" if str(name).isdigit() else name)
-    return panels_of(layout, named, "module activity")
+    return panels_of(places_of(layout), named, "module activity")
 
 
 @plot
@@ -125,9 +153,10 @@ def side_by_side(table: pd.DataFrame, *, by: str, empty: str = "No modules") -> 
 
 
 @plot
-def cell_cycle(layout: pd.DataFrame, cycle: pd.DataFrame) -> Figure:
+def cell_cycle(layout: AnnData | pd.DataFrame, cycle: pd.DataFrame) -> Figure:
     """Draw the phases from `cell_cycle` on the cells' layout, and on the cycle's own."""
     figure, axes = panels(2, 2, (3.3, 3))
+    layout = places_of(layout)
     cycle = cycle.loc[layout.index]
     for panel, xy, title in zip(
         axes,

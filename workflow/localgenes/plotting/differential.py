@@ -1,8 +1,11 @@
 """Figures of DiCoLo's components."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from localgenes.differential.paper.operators import gene_operator
@@ -12,7 +15,7 @@ from localgenes.numerics.threads import serial_blas
 from localgenes.plotting.style import (
     ACCENT,
     MUTED,
-    SECOND,
+    condition_colors,
     frame,
     module_color,
     notice,
@@ -91,7 +94,7 @@ def gene_embedding(places: pd.DataFrame) -> Figure:
                 14,
                 [module_color(module)],
                 linewidths=0,
-                label=str(module),
+                label=f"{shortened(conditions[0][0], 16)}-{module}",
             )
         axes.set_title(f"genes in {shortened(condition, 30)}")
         frame(axes)
@@ -110,7 +113,7 @@ def shown_modules(on: pd.DataFrame, xy: pd.DataFrame, modules: pd.DataFrame) -> 
             "significant", ascending=False, kind="stable"
         )
     labels = {
-        str(number): f"module {number}; "
+        str(number): f"module {on['condition'].iloc[0]}-{number}; "
         + (f"q = {row['q_value']:.1g}, {row['replication']}" if "q_value" in row else "not tested")
         for number, row in modules.head(_MOST_COMPONENTS).iterrows()
     }
@@ -120,28 +123,45 @@ def shown_modules(on: pd.DataFrame, xy: pd.DataFrame, modules: pd.DataFrame) -> 
 
 
 @plot
-def support(support: pd.DataFrame, modules: pd.DataFrame) -> Figure:
+def support(
+    support: pd.DataFrame, modules: pd.DataFrame, colors: Mapping[str, str] | None = None
+) -> Figure:
     """Draw each sample's share of active cells against its held-out co-localization, per module."""
+    import seaborn
+
     if "significant" not in modules:
         return notice("Modules were not tested: no cells were held out")
     shown = modules[modules["q_value"] < SIGNIFICANT].head(_MOST_COMPONENTS)
     if shown.empty:
         return notice(f"Nothing significant, of {len(modules)} modules tested")
-    figure, grid = panels(len(shown), 3, (3.4 if len(shown) == 1 else 2.8, 2.4))
+    conditions = support["condition"].unique()
+    colors = dict(colors or condition_colors(conditions))
+    figure, grid = panels(len(shown), 3, (3.8, 3.2))
     for axes, (number, module) in zip(grid, shown.iterrows(), strict=True):
-        conditions = support[support["module"] == number].groupby("condition", sort=False)
-        for (condition, samples), color in zip(conditions, (ACCENT, SECOND), strict=True):
-            axes.scatter(
-                100 * samples["active_share"],
-                samples["colocalization"],
-                18,
-                color,
-                alpha=0.8,
-                label=shortened(condition, 20),
+        own = support[support["module"] == number].dropna(subset="colocalization")
+        own = own.assign(percent=100 * own["active_share"])
+        if len(own):
+            seaborn.scatterplot(
+                own,
+                x="percent",
+                y="colocalization",
+                hue="condition",
+                palette=colors,
+                legend=False,
+                ax=axes,
             )
+        for row in own.itertuples():
+            place = row.percent, row.colocalization
+            axes.annotate(
+                shortened(row.sample, 16), place, (3, 2), textcoords="offset points", size=5
+            )
+        axes.set(xlabel="", ylabel="")
         axes.axhline(0, color=MUTED, lw=0.6)
-        axes.set_title(f"module {number}: {module['replication']}")
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+        axes.set_title(f"module {conditions[0]}-{number}: {module['replication']}")
+    dots = [Line2D([], [], ls="", marker="o", color=colors[name]) for name in conditions]
+    figure.legend(
+        dots, [shortened(name, 20) for name in conditions], loc="outside upper center", ncols=2
+    )
     figure.supxlabel("active cells in the sample (%)", size=9)
     figure.supylabel("co-localization", size=9)
     return figure

@@ -173,12 +173,13 @@ def across_samples(shares: pd.DataFrame) -> Figure:
 
 
 def top_terms(enrichment: pd.DataFrame) -> pd.DataFrame:
-    """Each module's few best significant gene sets; fewer when there are many modules."""
+    """Each module's few best gene sets, with every module in which one of them is significant."""
     hits = enrichment[enrichment["q_value"] < SIGNIFICANT].sort_values(
-        ["module", "p_value"], kind="stable"
+        ["module", "p_value"], kind="stable", ignore_index=True
     )
     each = np.clip(_MOST_TERMS // max(hits["module"].nunique(), 1), 1, _TERMS_PER_MODULE)
-    return hits.groupby("module").head(int(each))
+    best = hits.groupby("module").head(int(each))
+    return pd.concat([best, hits[hits["term"].isin(best["term"])].drop(best.index)])
 
 
 @plot

@@ -10,7 +10,7 @@ from localgenes.plotting.differential import (
 )
 from localgenes.plotting.markers import knee, profiles
 from localgenes.plotting.modules import across_samples, cell_types, enrichment, heatmap
-from localgenes.plotting.programs import changes, programs
+from localgenes.plotting.programs import changes, dot_plot, levels, programs
 
 __all__ = [
     "across_samples",
@@ -18,11 +18,13 @@ __all__ = [
     "cell_cycle",
     "cell_types",
     "changes",
+    "dot_plot",
     "enrichment",
     "gene_embedding",
     "genes",
     "heatmap",
     "knee",
+    "levels",
     "loadings",
     "place_genes",
     "profiles",

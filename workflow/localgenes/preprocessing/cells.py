@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ _FEWEST_DROPLETS, _FEWEST_REAL_CELLS, _GENES_IN_A_DROPLET = 1000, 50, 100
 SAMPLE_COLUMN = "localgenes_sample"
 BARCODE_COLUMN = "localgenes_barcode"
 DONOR_COLUMN = "localgenes_donor"
+_DEFAULT = Subset.model_construct()
 
 
 def as_plain(raw: AnnData) -> AnnData:
@@ -179,12 +180,20 @@ def in_subset(raw: AnnData, subset: Subset, *, may_be_empty: bool = False) -> np
 
 
 @takes(Subset)
-def subset_cells(raw: AnnData, **settings: Any) -> AnnData:
+def subset_cells(
+    raw: AnnData,
+    *,
+    column: str | None = None,
+    values: str | Sequence[Any] = (),
+    also: Mapping[str, Any] | None = None,
+    gene: str | None = None,
+    above: float = _DEFAULT.above,
+) -> AnnData:
     """A copy of `raw` with the cells that have a label, express a gene, or both.
 
     Subset before `preprocess`, so that the components describe the chosen cells.
     """
-    raw, subset = as_plain(raw), Subset.of(settings)
+    raw, subset = as_plain(raw), Subset.among(locals())
     require_labels(subset, labels_for(raw.obs, subset))
     keep = in_subset(raw, subset)
     log.info(f"The subset holds {keep.sum():,} of {raw.n_obs:,} cells")

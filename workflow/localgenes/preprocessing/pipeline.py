@@ -1,7 +1,7 @@
 """The whole of preprocessing, in one call."""
 
 import logging
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from anndata import AnnData
@@ -26,6 +26,7 @@ from localgenes.settings import PreprocessSettings, takes
 log = logging.getLogger(__name__)
 _ELBOW_CANDIDATES = 50
 _FINGERPRINT = "localgenes_pca_lengths"
+_DEFAULT = PreprocessSettings.model_construct()
 
 
 def has_our_components(adata: AnnData) -> bool:
@@ -39,14 +40,26 @@ def has_our_components(adata: AnnData) -> bool:
 
 @takes(PreprocessSettings)
 def preprocess(
-    raw: AnnData, *, copy: bool = True, seed: int = 0, threads: int | None = None, **settings: Any
+    raw: AnnData,
+    *,
+    copy: bool = True,
+    seed: int = 0,
+    threads: int | None = None,
+    min_genes: int | None = None,
+    max_genes: int | None = None,
+    max_mito_share: float | None = None,
+    variable_genes: int = _DEFAULT.variable_genes,
+    pcs: int | Literal["elbow"] = _DEFAULT.pcs,
+    regress_cell_cycle: bool = _DEFAULT.regress_cell_cycle,
 ) -> AnnData:
     """Normalize counts, find variable genes and compute principal components.
 
+        X[cell, gene] = log(1 + 10,000 * count / total count of the cell)
+
     Parameters
     ----------
-    raw
-        Cells by genes, as `read` returns. It is not changed. The counts are found in `X`, a
+    raw : AnnData, shape (n_cells, n_genes)
+        As `read` returns. It is not changed. The counts are found in `X`, a
         layer or `raw`; log-normalized values without counts are used as they are. Features that
         are not genes, cells with no counts and spots off the tissue are left out.
     copy
@@ -60,8 +73,12 @@ def preprocess(
     A new AnnData with sparse log-normalized `X`, `layers["counts"]`, `obsm["X_pca"]`,
     `var["variance_standardized"]`, `var["highly_variable"]` and `uns["pca"]["variance"]`.
     Metadata, embeddings and graphs carry over; an existing `X_pca` becomes `X_pca_input`.
+
+    References
+    ----------
+    Stuart et al. (2019). Cell. doi:10.1016/j.cell.2019.05.031
     """
-    options = PreprocessSettings.of(settings)
+    options = PreprocessSettings.among(locals())
     raw = as_plain(raw)
     if are_transposed(raw.obs_names, raw.var_names):
         raise InputError(

@@ -22,7 +22,7 @@ from localgenes.programs.tables import ALL_CELLS, FAINT, UNTESTED
 log = logging.getLogger(__name__)
 _COLUMNS = (
     "program name comparison measure cells effect low high p_value q_value significant "
-    "reference compared n_samples note"
+    "reference compared n_samples donors agreeing_donors note"
 )
 # A program belongs to a type that has it on in this share of its cells, or half as often as all do.
 _COMMON_IN_A_TYPE = 0.05
@@ -64,7 +64,10 @@ def _test_measure(
     def natural(change: np.ndarray) -> np.ndarray:
         return (scale.back(middle + change / 2) - scale.back(middle - change / 2)) / design.span
 
+    donors, agreeing = design.agreement(units, values, fit.estimate)
     return {
+        "donors": donors,
+        "agreeing_donors": agreeing,
         "effect": natural(fit.estimate),
         "low": natural(fit.low),
         "high": natural(fit.high),
@@ -153,6 +156,10 @@ def program_changes(
 ) -> pd.DataFrame:
     """Test each program's `level`, `share` and `colocalization`, with the sample as the unit.
 
+    Each measure is fitted by weighted least squares, with variances moderated across programs:
+
+        measure[sample] = effect * variable + covariates + donor (if paired) + error
+
     Parameters
     ----------
     programs
@@ -177,6 +184,11 @@ def program_changes(
     A row per test, the surest first. `effect` is the first level less the last, or the slope, with
     its 95% interval from `low` to `high`: in log2 for `level`, and as a plain difference for the
     others. `q_value` covers the whole table. Without replicates there are effects and no tests.
+    `agreeing_donors` of the `donors` change in the direction of the effect.
+
+    References
+    ----------
+    Smyth (2004). Statistical Applications in Genetics and Molecular Biology. doi:10.2202/1544-6115.1027
     """
     levels = [as_label(level) for level in (() if levels is None else levels)]
     table = programs.cells.assign(**({"label": labels_of(programs.obs, by)} if by else {}))
@@ -204,6 +216,7 @@ def program_changes(
         parts += _tests(design, own, alike.index)
     changes = pd.concat(parts) if parts else pd.DataFrame()
     changes = changes.reindex(columns=_COLUMNS.split()).dropna(subset="effect")
+    changes = changes.astype({"donors": "Int64", "agreeing_donors": "Int64"})
     tested = changes["p_value"].notna().to_numpy()
     q_values = np.full(len(changes), np.nan)
     q_values[tested] = benjamini_hochberg(changes["p_value"].to_numpy()[tested])

@@ -1,7 +1,6 @@
 """A study's programs, found and measured in one call."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import pandas as pd
 from anndata import AnnData
@@ -13,6 +12,8 @@ from localgenes.programs.readings import Readings
 from localgenes.programs.summary import summarize, with_names
 from localgenes.programs.tables import ALL_CELLS
 from localgenes.settings import ProgramSettings, takes
+
+_DEFAULT = ProgramSettings.model_construct()
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +46,11 @@ class Programs:
     readings: Readings = field(repr=False)
 
     def __repr__(self) -> str:
-        return f"{len(self.summary)} programs\n{self.summary['name'].to_string()}"
+        lines = [f"{number:>3}  {name}" for number, name in self.summary["name"].head(10).items()]
+        first = f"{len(self.summary)} programs in {len(self.activity):,} cells"
+        return "\n".join(
+            [first, *lines, "Tables: .summary, .genes, .activity, .by_sample, .markers"]
+        )
 
     def with_gene_sets(self, enrichment: pd.DataFrame) -> "Programs":
         """The same programs, each also named by its best set in `enrichment`, from `enrich`."""
@@ -92,13 +97,22 @@ def find_programs(
     labels: str | None = None,
     seed: int = 0,
     threads: int | None = None,
-    **settings: Any,
+    embedding: str = _DEFAULT.embedding,
+    genes: int = _DEFAULT.genes,
+    max_cells: int = _DEFAULT.max_cells,
+    min_size: int = _DEFAULT.min_size,
+    max_likeness: float = _DEFAULT.max_likeness,
 ) -> Programs:
     """Find the gene programs of a whole study, without its conditions and without integration.
 
+    The correlations of the localized genes are factored, and a gene joins the program in which its
+    weight is highest:
+
+        weight = sqrt(loading on the factor * correlation with the program's other genes)
+
     Parameters
     ----------
-    study
+    study : AnnData, shape (n_cells, n_genes)
         All samples, from `pool` and then `preprocess`.
     labels
         The cells' column of types; by default a usual one, such as `cell_type`. Types only name
@@ -108,8 +122,14 @@ def find_programs(
 
     Returns
     -------
-    The tables `genes`, `summary`, `activity` and `by_sample`, ready for `program_changes`.
+    Programs
+        The tables `genes`, `summary`, `activity` (n_cells, n_programs) and `by_sample`, ready for
+        `program_changes`.
+
+    References
+    ----------
+    Kaiser (1958). Psychometrika. doi:10.1007/BF02289233
     """
     cell_types(study.obs, labels)  # a misspelt column fails before the search, not after it
-    genes, markers = discover(study, ProgramSettings.of(settings), seed, threads)
+    genes, markers = discover(study, ProgramSettings.among(locals()), seed, threads)
     return measure_programs(study, genes, markers, labels, threads)

@@ -4,6 +4,7 @@ import pandas as pd
 from anndata import AnnData
 
 from localgenes.preprocessing.cells import BARCODE_COLUMN
+from localgenes.programs.annotate import annotate
 from localgenes.programs.find import Programs
 
 
@@ -22,12 +23,8 @@ def add_programs(
     activity = programs.activity.add_prefix("program_")
     # A column of the files' own keeps its name and its values.
     added = known.rename(columns=lambda name: f"sheet_{name}" if name in study.obs else name)
-    study.obs = study.obs.assign(**added, **activity)
-    genes = programs.genes.reindex(study.var_names)
-    study.var = study.var.assign(
-        program=genes["program"].astype(float), program_weight=genes["weight"].astype(float)
-    )
+    study.obs = study.obs.assign(**added)
+    annotate(study, programs=programs)
     study.obsm["X_layout"] = layout.to_numpy()
-    study.uns["programs"] = programs.summary.rename(index=str)
     known.insert(1, "barcode", study.obs[BARCODE_COLUMN].to_numpy())
     return pd.concat([known, activity, layout], axis=1)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from localgenes.errors import InputError, concerning, listing, suggestion
+from localgenes.errors import InputError, concerning, listing, require_known, suggestion
 from localgenes.io.genesets import gene_sets_and_lower, require_matching_names
 from localgenes.io.kinds import kind_of
 from localgenes.io.read import NOTES, read
@@ -198,6 +198,9 @@ def check_project(project: Project) -> Findings:
             survey.add_file(samples)
     if not problems:
         survey.check_subsets()
+        known = set().union(*(sample.genes for sample in seen.values()))
+        with _noting(problems, "`genes`"):
+            require_known("the list", config.genes if seen else (), known)
     for paths, are_scored in ((config.signatures, True), (config.enrichment.gene_sets, False)):
         for path in filter(os.path.exists, paths.values()):
             with _noting(problems, f"gene sets {path}"):

@@ -184,6 +184,10 @@ class Config(Settings):
     `cell_ontology_class`, where a sample has one."""
     signatures: dict[Name, FilePath] = {}
     """Files of gene sets to score on every sample, by name: GMT, a saved `modules.tsv`, or a marker table."""
+    title: str | None = None
+    """The study's name, at the head of the report. By default, that of the folder that you run in."""
+    genes: Names = Field(default=[], max_length=60)
+    """Your favourite genes, up to 60. Each gets a map of its expression, in the report and as a PDF."""
     cell_cycle: bool = False
     """Score the cell cycle in each sample (human or mouse)."""
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)

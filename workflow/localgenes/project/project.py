@@ -36,6 +36,11 @@ class Project:
             for sample in self.samples
         }
 
+    def conditions(self) -> list[str]:
+        """Every condition of the sheet and of the contrasts."""
+        compared = (name for own in self.config.contrasts.values() for name in own.conditions)
+        return sorted({*(self.column("condition") or {}).values(), *compared})
+
     def is_by_cell(self, contrast: str) -> bool:
         """Whether a contrast's conditions are a column of the cells."""
         own = self.config.contrasts[contrast]
@@ -130,7 +135,7 @@ class Project:
         config = self.config.model_dump(
             include={
                 **dict.fromkeys(("samples", "min_sample_cells", "contrasts", "subsets"), True),
-                **dict.fromkeys(("labels", "signatures", "cell_cycle"), True),
+                **dict.fromkeys(("labels", "signatures", "cell_cycle", "genes"), True),
                 "enrichment": {"gene_sets"},
                 "preprocess": {"min_genes", "max_genes", "max_mito_share", "regress_cell_cycle"},
                 "graph": {"kind", "key", "embedding"},

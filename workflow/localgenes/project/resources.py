@@ -25,7 +25,7 @@ NEEDS = {
     "transport": Need(1000, 8000, 90, 3000),
     "trial": Need(4000, 40_000, 60, 3000),
     "small": Need(1500, 1500, 10, 1),
-    "report": Need(2000, 0, 10, 0),
+    "report": Need(2500, 1400, 10, 2),
 }
 # A compressed file, or a table, takes this many times its size once it is read.
 _EXPANSION = {

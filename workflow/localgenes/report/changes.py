@@ -1,67 +1,125 @@
-"""The programs and their changes, in words."""
+"""The programs' changes, in words."""
 
+import numpy as np
 import pandas as pd
 
+from localgenes.errors import number_of
 from localgenes.programs.tables import ALL_CELLS, is_faint
+from localgenes.report.results import ChangeResults, Results
+from localgenes.report.words import Finding, Item, fold, genes_in_name, joined, percent
 
-_MOST_TYPES = 6
-
-
-def _fold(log2: float) -> str:
-    fold = 2 ** abs(log2)
-    return f"{fold:.0f}" if fold >= 9.95 else f"{fold:.2f}" if fold < 1.5 else f"{fold:.1f}"
-
-
-def _percent(share: float) -> str:
-    return f"{max(share, 0):.1%}" if share < 0.1 else f"{min(share, 1):.0%}"
+_MOST_TYPES, _MOST_UNTESTED = 3, 5
+# One program that takes much more of the RNA shifts all the others by less than this.
+_LARGE = np.log2(1.5)
 
 
-def _verb(effect: float) -> str:
-    return "rises" if effect > 0 else "falls"
+def _verb(test: pd.Series) -> str:
+    return "rises" if test["effect"] > 0 else "falls"
 
 
-def _in_all_cells(test: pd.Series) -> str:
-    verb = _verb(test["effect"])
+def _size(test: pd.Series) -> float:
+    return abs(test["compared"] - test["reference"]) if test["measure"] == "level" else 0.0
+
+
+def _main_test(told: pd.DataFrame, cell_type: object) -> pd.Series:
+    """The level in the program's own cells, else in all cells, else whatever is surest."""
+    levels = told[told["measure"] == "level"]
+    candidates = (
+        *(levels[levels["cells"] == cells] for cells in (cell_type, ALL_CELLS)),
+        levels,
+        told,
+    )
+    return next(own for own in candidates if len(own)).iloc[0]
+
+
+def _statement(test: pd.Series) -> str:
+    where = "in all cells together" if test["cells"] == ALL_CELLS else f"in {test['cells']} cells"
     if test["measure"] == "level":
-        change = f"its level {verb} {_fold(test['compared'] - test['reference'])}-fold"
+        text = f"{_verb(test)} {fold(_size(test))} {where}"
     elif test["measure"] == "share":
-        ends = _percent(test["reference"]), _percent(test["compared"])
-        change = f"its share of active cells {verb} from {ends[0]} to {ends[1]}"
+        ends = percent(test["reference"]), percent(test["compared"])
+        text = f"is on in a share that {_verb(test)} from {ends[0]} to {ends[1]} {where}"
     else:
-        change = f"the co-localization of its genes {verb}"
-    return change if pd.isna(test["q_value"]) else f"{change} (q = {test['q_value']:.1g})"
+        text = f"has genes that keep {'more' if test['effect'] > 0 else 'less'} closely together {where}"
+    if pd.isna(test["q_value"]):
+        return f"{text}."
+    if pd.notna(test["donors"]):
+        text += f", in {test['agreeing_donors']:.0f} of {number_of(int(test['donors']), 'donor')}"
+    return f"{text} (q = {test['q_value']:.1g})."
 
 
-def _within_types(tests: pd.DataFrame) -> list[str]:
-    levels, sentences = tests[tests["measure"] == "level"], []
-    for verb, own in levels.groupby(levels["effect"].map(_verb)):
-        folds = (own["compared"] - own["reference"]).set_axis(own["cells"]).abs()
-        folds = folds.sort_values(ascending=False)
-        named = [f"{cells} ({_fold(fold)}-fold)" for cells, fold in folds.head(_MOST_TYPES).items()]
-        more = f" and {len(folds) - len(named)} more" if len(folds) > len(named) else ""
-        sentences.append(f"Its level {verb} within {', '.join(named)}{more}.")
-    others = tests[~tests["cells"].isin(levels["cells"])].drop_duplicates("cells")
-    return sentences + [
-        f"Within {test['cells']}, {_in_all_cells(test)}."
-        for _, test in others.head(_MOST_TYPES - min(len(levels), _MOST_TYPES)).iterrows()
-    ]
+def _elsewhere(main: pd.Series, told: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
+    """What else changes in a program, and whether that is in each cell or in their number."""
+    sentences, is_same = [], told["cells"] == main["cells"]
+    for _, share in (
+        told[is_same & (told["measure"] == "share")].drop(main.name, errors="ignore").iterrows()
+    ):
+        ends = percent(share["reference"]), percent(share["compared"])
+        sentences.append(
+            f"The share of these cells that have it on goes from {ends[0]} to {ends[1]}."
+        )
+    levels = told[~is_same & (told["measure"] == "level") & (told["cells"] != ALL_CELLS)]
+    for _, own in levels.groupby(np.sign(levels["effect"])):
+        ranked = sorted((test for _, test in own.iterrows()), key=_size, reverse=True)
+        named = joined([f"{test['cells']} ({fold(_size(test))})" for test in ranked], _MOST_TYPES)
+        also = "also " * (main["cells"] != ALL_CELLS and _verb(ranked[0]) == _verb(main))
+        sentences.append(f"It {also}{_verb(ranked[0])} within {named}.")
+    within = tests[(tests["measure"] == "level") & (tests["cells"] != ALL_CELLS) & ~is_faint(tests)]
+    is_overall = main["cells"] == ALL_CELLS and main["measure"] == "level" and levels.empty
+    if is_overall and within["effect"].abs().max() < abs(main["effect"]) / 2:
+        more = "more" if main["effect"] > 0 else "fewer"
+        sentences.append(
+            f"It changes little within each type, so there are probably {more} such cells."
+        )
+    return sentences
 
 
-def describe_program(tests: pd.DataFrame) -> str:
-    """One program's changes, from those of its rows that are to be told."""
-    in_all = tests["cells"] == ALL_CELLS
-    overall = tests[in_all].sort_values("measure", key=lambda name: name == "colocalization")
-    clauses = [_in_all_cells(test) for _, test in overall.iterrows()]
-    sentences = [f"In all cells, {'; '.join(clauses)}."] if clauses else []
-    sentences += _within_types(tests[~in_all])
-    return f"Program {tests['program'].iloc[0]}, {tests['name'].iloc[0]}. {' '.join(sentences)}"
+def _item(program: pd.Series, main: pd.Series, told: pd.DataFrame, tests: pd.DataFrame) -> Item:
+    sentences = [_statement(main), *_elsewhere(main, told, tests)]
+    if pd.notna(program["gene_set"]):
+        sentences.append(f"Its genes match the set {program['gene_set']}.")
+    return Item(genes_in_name(program["name"]), f"program-{program.name}", " ".join(sentences))
 
 
-def told_changes(changes: pd.DataFrame) -> list[pd.DataFrame]:
-    """Each program's significant rows, surest first; without replicates, its level in all cells."""
-    if changes["p_value"].notna().any():
-        told = changes[changes["significant"].astype(bool) & ~is_faint(changes)]
-    else:
+def _of_comparison(changes: pd.DataFrame, programs: pd.DataFrame, where: str) -> list[Finding]:
+    is_tested = changes["p_value"].notna().any()
+    told = changes[changes["significant"].astype(bool) & ~is_faint(changes)]
+    if not is_tested:
         told = changes[(changes["cells"] == ALL_CELLS) & (changes["measure"] == "level")]
-        told = told.sort_values("effect", key=abs, ascending=False)
-    return [own for _, own in told.groupby("program", sort=False)]
+    found = []
+    for number, own in told.groupby("program", sort=False):
+        main = _main_test(own, programs.loc[number, "cell_type"])
+        tests = changes[changes["program"] == number]
+        found.append((main, _item(programs.loc[number], main, own, tests)))
+    found.sort(key=lambda pair: -_size(pair[0]))
+    if not is_tested:
+        text = (
+            f"With too few replicates, the changes {where} cannot be tested. These are the largest, "
+            "and they may be chance."
+        )
+        return [Finding(text, [item for _, item in found[:_MOST_UNTESTED]])]
+    if not found:
+        return [Finding(f"No program changes significantly {where}.")]
+    verb = "changes" if len(found) == 1 else "change"
+    findings = [Finding(f"{len(found)} of {len(programs)} programs {verb} {where}.")]
+    for title, sign in (("Higher", 1), ("Lower", -1)):
+        if items := [
+            item for main, item in found if sign * main["effect"] > 0 and _size(main) >= _LARGE
+        ]:
+            findings.append(Finding(f"{title}:", items))
+    if small := [item for main, item in found if _size(main) < _LARGE]:
+        text = f"{number_of(len(small), 'program')} whose level changes less than 1.5-fold, or not at all"
+        findings.append(Finding(text, small, is_folded=len(small) < len(found)))
+    return findings
+
+
+def describe_changes(contrast: ChangeResults, run: Results) -> list[Finding]:
+    """Which programs change, for each of a contrast's comparisons."""
+    settings, findings = run.config.contrasts[contrast.name], []
+    subset = f", in the subset '{settings.subset}'" if settings.subset else ""
+    for comparison, changes in contrast.changes.groupby("comparison"):
+        where = f"in {str(comparison).replace(' vs ', ', compared with ')}"
+        if settings.trait:
+            where = f"from the lowest {settings.trait} to the highest"
+        findings += _of_comparison(changes, run.programs, where + subset)
+    return findings or [Finding("There are no programs, or too few cells, to compare.")]

@@ -19,6 +19,8 @@ class Configured(Protocol):
     """The settings of the run. The sections without a type add paths and names to a method's own."""
 
     results: str
+    title: str | None
+    labels: str | None
     seed: int
     min_sample_cells: int
     preprocess: settings.PreprocessSettings
@@ -31,6 +33,8 @@ class Configured(Protocol):
 
     @property
     def contrasts(self) -> Mapping[str, Any]: ...
+    @property
+    def subsets(self) -> Mapping[str, settings.Subset]: ...
     @property
     def signatures(self) -> Mapping[str, str]: ...
     def model_dump(self, *, exclude: set[str]) -> dict[str, Any]: ...

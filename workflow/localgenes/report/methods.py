@@ -4,26 +4,60 @@ import platform
 from importlib.metadata import version
 
 from localgenes import __version__
+from localgenes.design.model import FEWEST_CELLS
 from localgenes.report.results import Results
+from localgenes.report.words import joined
 
+# Each has its text and its DOI.
 _CITATIONS = {
-    "lmd": "Li et al. (2025). Cluster-independent multiscale marker identification in single-cell RNA-seq "
-    "data using localized marker detector (LMD).",
-    "dicolo": "Li, Yang, Su, Jaffe, Lindenbaum and Kluger (2025). DiCoLo: integration-free and cluster-free "
-    "detection of localized differential gene co-expression in single-cell data. "
-    "doi:10.1101/2025.11.23.689932",
-    "vst": "Stuart et al. (2019). Comprehensive integration of single-cell data.",
-    "alra": "Linderman et al. (2022). Zero-preserving imputation of single-cell RNA-seq data.",
-    "treecut": "Langfelder, Zhang and Horvath (2008). Defining clusters from a hierarchical cluster tree: "
-    "the Dynamic Tree Cut package for R.",
-    "varimax": "Kaiser (1958). The varimax criterion for analytic rotation in factor analysis.",
-    "moderation": "Smyth (2004). Linear models and empirical Bayes methods for assessing differential "
-    "expression in microarray experiments.",
-    "cycle": "Tirosh et al. (2016). Dissecting the multicellular ecosystem of metastatic melanoma by "
-    "single-cell RNA-seq.",
-    "gseapy": "Fang, Liu and Peltz (2023). GSEApy: a comprehensive package for performing gene set "
-    "enrichment analysis in Python.",
-    "msigdb": "Liberzon et al. (2015). The Molecular Signatures Database hallmark gene set collection.",
+    "lmd": (
+        "Li et al. (2025). Cluster-independent multiscale marker identification in single-cell RNA-seq "
+        "data using localized marker detector (LMD). Communications Biology.",
+        "10.1038/s42003-025-08485-y",
+    ),
+    "dicolo": (
+        "Li, Yang, Su, Jaffe, Lindenbaum and Kluger (2025). DiCoLo: integration-free and cluster-free "
+        "detection of localized differential gene co-expression in single-cell data. bioRxiv.",
+        "10.1101/2025.11.23.689932",
+    ),
+    "vst": (
+        "Stuart et al. (2019). Comprehensive integration of single-cell data. Cell.",
+        "10.1016/j.cell.2019.05.031",
+    ),
+    "alra": (
+        "Linderman et al. (2022). Zero-preserving imputation of single-cell RNA-seq data. Nature "
+        "Communications.",
+        "10.1038/s41467-021-27729-z",
+    ),
+    "treecut": (
+        "Langfelder, Zhang and Horvath (2008). Defining clusters from a hierarchical cluster tree: "
+        "the Dynamic Tree Cut package for R. Bioinformatics.",
+        "10.1093/bioinformatics/btm563",
+    ),
+    "varimax": (
+        "Kaiser (1958). The varimax criterion for analytic rotation in factor analysis. Psychometrika.",
+        "10.1007/BF02289233",
+    ),
+    "moderation": (
+        "Smyth (2004). Linear models and empirical Bayes methods for assessing differential expression "
+        "in microarray experiments. Statistical Applications in Genetics and Molecular Biology.",
+        "10.2202/1544-6115.1027",
+    ),
+    "cycle": (
+        "Tirosh et al. (2016). Dissecting the multicellular ecosystem of metastatic melanoma by "
+        "single-cell RNA-seq. Science.",
+        "10.1126/science.aad0501",
+    ),
+    "gseapy": (
+        "Fang, Liu and Peltz (2023). GSEApy: a comprehensive package for performing gene set "
+        "enrichment analysis in Python. Bioinformatics.",
+        "10.1093/bioinformatics/btac757",
+    ),
+    "msigdb": (
+        "Liberzon et al. (2015). The Molecular Signatures Database hallmark gene set collection. Cell "
+        "Systems.",
+        "10.1016/j.cels.2015.12.004",
+    ),
 }
 _GRAPHS = {"knn": "nearest-neighbour", "snn": "shared-neighbour", "gaussian": "Gaussian-kernel"}
 
@@ -32,7 +66,7 @@ class Methods:
     """The paragraph's `text`, and the `citations` that its numbers refer to."""
 
     def __init__(self, run: Results) -> None:
-        self.citations: list[str] = []
+        self.citations: list[tuple[str, str]] = []
         self._config = config = run.config
         sentences = [
             *self._preprocessing(
@@ -41,6 +75,7 @@ class Methods:
             ),
             *self._markers(),
             *(self._programs() if run.programs is not None else ()),
+            *(self._design(name) for name in config.contrasts),
             *(self._contrasts() if run.contrasts else ()),
             *(self._enrichment() if config.enrichment.files() else ()),
         ]
@@ -92,9 +127,10 @@ class Methods:
         built = f"a {_GRAPHS.get(graph.kind)} graph (k = {graph.neighbors}) in {space}"
         ceiling = f", and in under {lmd.max_share:.0%} of them," if lmd.max_share < 1 else ""
         sentences = [
+            f"Samples with at least {self._config.min_sample_cells} cells were also analysed one by one.",
             f"Genes detected in more than {lmd.min_cells} of a sample's cells{ceiling} were "
             f"scored by LMD {self._cite('lmd')} on "
-            f"{f'the supplied graph {graph.key}' if graph.kind == 'precomputed' else built}."
+            f"{f'the supplied graph {graph.key}' if graph.kind == 'precomputed' else built}.",
         ]
         if lmd.permutations:
             sentences.append(
@@ -131,9 +167,27 @@ class Methods:
                 "Their level, share of active cells and co-localization were compared between donors "
                 f"by weighted least squares in statsmodels {version('statsmodels')}, with variances "
                 f"moderated across programs {self._cite('moderation')} and Benjamini-Hochberg "
-                "correction within each contrast."
+                f"correction within each contrast. A sample needed {FEWEST_CELLS} cells of a type to count."
             )
         return sentences
+
+    def _design(self, name: str) -> str:
+        own = self._config.contrasts[name]
+        parts = [f"followed {own.trait}"]
+        if own.conditions:
+            column = f"the {own.column} " * (own.column != "condition")
+            parts = [f"compared {column}{joined(own.conditions[:-1])} with {own.conditions[-1]}"]
+        if subset := self._config.subsets.get(own.subset):
+            limits = [f"{column} is {' or '.join(labels)}" for column, labels in subset.labels()]
+            limits += [f"{subset.gene} is above {subset.above:g}"] * bool(subset.gene)
+            parts.append(f"in the cells whose {joined(limits)}")
+        if own.by:
+            parts.append(f"also within each {own.by}")
+        if own.adjust:
+            parts.append(f"with the programs adjusted for {joined(own.adjust)}")
+        if own.include:
+            parts.append(f"with {joined(own.include, 20)} always among DiCoLo's genes")
+        return f"The contrast '{name}' {', '.join(parts)}."
 
     def _contrasts(self) -> list[str]:
         settings = self._config.dicolo

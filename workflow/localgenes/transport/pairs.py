@@ -160,18 +160,23 @@ def distance_matrix(wanted: np.ndarray, pairs: np.ndarray, costs: np.ndarray) ->
 def transport_distances(expression: Any, cost: Any, *, threads: int | None = None) -> np.ndarray:
     """Exact optimal-transport (earth mover's) distances between all pairs of genes.
 
+    For genes a and b, over plans T >= 0 whose rows sum to a and whose columns sum to b:
+
+        distance = min over T of sum(T * cost)
+
     Parameters
     ----------
-    expression
-        Genes by locations, dense or sparse, non-negative. Each gene is scaled to sum 1.
-    cost
-        Locations by locations, symmetric and non-negative.
+    expression : shape (n_genes, n_locations)
+        Dense or sparse, non-negative. Each gene is scaled to sum 1.
+    cost : shape (n_locations, n_locations)
+        Symmetric and non-negative.
     threads
         How many threads to use; by default, all cores. Results do not depend on it.
 
     Returns
     -------
-    Genes by genes, with a zero diagonal, each within a relative 1e-5 of the optimum.
+    ndarray, shape (n_genes, n_genes)
+        With a zero diagonal, each within a relative 1e-5 of the optimum.
     """
     transport = Transport(expression, cost)
     everything = np.ones((transport.genes, transport.genes), bool)
