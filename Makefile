@@ -23,7 +23,7 @@ setup: .venv/ready
 .venv/ready: pyproject.toml requirements.lock
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "localgenes needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.lock --editable .
+	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock --editable .
 	touch $@
 
 # The schemas and docs/settings.md follow from the settings' definitions.

@@ -152,7 +152,10 @@ def test_visits_are_one_donor_unless_the_trait_lies_between_them(donors, values,
 
 def test_paired_patients_are_compared_with_other_people_unpaired():
     sheet = pd.DataFrame({"group": list("ababababhhh"), "donor": list("ppqqrrssxyz")})
-    assert design_of(sheet, "group", ["a", "b", "h"], []).describe() == "a (4), b (4) against h (3)"
+    assert (
+        design_of(sheet, "group", ["a", "b", "h"], []).describe()
+        == "a (4 donors), b (4 donors) against h (3 donors)"
+    )
 
 
 @pytest.mark.parametrize("missing", [np.nan, None, "NA", pd.NA])
@@ -287,3 +290,17 @@ def test_severe_covid_has_cycling_cells_and_more_s100a8_in_each_monocyte(data):
         assert row["effect"] > 0
         assert row["significant"]
     assert not rows_of(programs, changes, "IFI27")["significant"].any()
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_agreeing_donors_are_counted_against_themselves_or_the_references_median(study, paired):
+    _, sheet, programs = study
+    sheet = sheet if paired else sheet.assign(donor=sheet.index)
+    changes = lg.program_changes(programs, sheet, "condition", levels=("high", "none"))
+    levels = programs.by_sample.query("cells == 'all'").set_index(["program", "sample"])["level"]
+    for test in changes.query("cells == 'all' and measure == 'level'").itertuples():
+        high, none = (
+            levels[test.program].filter(like=name).to_numpy() for name in ("high", "none")
+        )
+        differences = high - (none if paired else np.median(none))
+        assert (test.donors, test.agreeing_donors) == (4, np.sum(differences * test.effect > 0))

@@ -2,6 +2,9 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
+import tomllib
+from importlib.metadata import packages_distributions
 
 import numpy as np
 import pandas as pd
@@ -126,7 +129,7 @@ def test_limits_are_refused_at_once_with_the_setting_to_change(tmp_path, blood_c
 
 def test_run_passes_snakemakes_flags_on(monkeypatch):
     commands = []
-    monkeypatch.setattr("os.execv", lambda _, command: commands.append(command))
+    monkeypatch.setattr(cli, "run_quietly", lambda command, **_: commands.append(command))
     cli.main(
         ["run", "--cores", "3", "my cells.h5ad", "--until", "score_genes", "--config", "seed=2"]
     )
@@ -135,15 +138,46 @@ def test_run_passes_snakemakes_flags_on(monkeypatch):
     assert read_table(config["samples"])["path"].to_dict() == {"my cells": "my cells.h5ad"}
 
 
-def test_the_wheel_in_a_clean_environment_goes_from_one_file_to_the_report(tmp_path, blood):
+def test_the_wheel_goes_from_one_file_to_the_report(tmp_path, blood):
     subprocess.run(
         [ROOT / "tests/deployment/installed.sh", "wheel", tmp_path, "my cells.h5ad"],
         check=True,
-        env=os.environ | {"PYTHON": sys.executable},
+        env=os.environ | {"PYTHON": sys.executable, "LIBRARIES": sysconfig.get_path("purelib")},
     )
     markers = read_table("results/lmd/my cells/genes.tsv")
     pd.testing.assert_frame_equal(markers, lg.lmd(blood), check_dtype=False, check_index_type=False)
     assert markers.index[0] in (tmp_path / "results/report.html").read_text()
+
+
+def test_every_library_that_the_product_imports_is_a_declared_dependency():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in declared}
+    files = [*(ROOT / "scripts").glob("*.py"), *(ROOT / "workflow/localgenes").rglob("*.py")]
+    text = "\n".join(path.read_text() for path in files if "benchmark" not in path.parts)
+    imported = set(re.findall(r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+))", text))
+    libraries = {a or b for a, b in imported} - {*sys.stdlib_module_names, "localgenes", "job"}
+    sources = packages_distributions()
+    assert {sources[name][0].lower().replace("_", "-") for name in libraries} <= declared
+
+
+def test_the_console_shows_a_failures_cause_and_log_and_passes_questions_on(tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-c", "from localgenes.cli import main; main()", "run"]
+        done = subprocess.run([*command, *arguments], capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    (tmp_path / "cut.h5ad").write_text("no")
+    status, printed = run("cut.h5ad")
+    assert status == 1
+    assert "sample 'cut': cut.h5ad: it may be truncated" in printed
+    assert "The log is results/logs/check_inputs.log" in printed
+    assert len(printed.splitlines()) < 10
+    with open(printed.split()[-1]) as log:
+        assert "Building DAG" in log.read()
+    status, printed = run("cut.h5ad", "--config", "sed=1")
+    assert (status, "Did you mean 'seed'" in printed) == (1, True)
+    assert "checkpoint check_inputs:" in run("cut.h5ad", "--dry-run")[1]
+    assert "Building DAG" in run("cut.h5ad", "--show-snakemake")[1]
 
 
 def test_resources_grow_with_the_input_and_on_retry(tmp_path):

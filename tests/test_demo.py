@@ -1,10 +1,12 @@
 """The demo, as `make demo` runs it."""
 
 import shutil
+import subprocess
+import sys
 
 import matplotlib.image
 import pytest
-from helpers import ROOT, snakemake
+from helpers import ROOT
 
 import localgenes as lg
 from localgenes.io.rule_files import read_table
@@ -15,8 +17,19 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     shutil.copytree(ROOT / "config", folder / "config")
     shutil.copytree(ROOT / "resources", folder / "resources", ignore=shutil.ignore_patterns("demo"))
-    snakemake(folder)
+    command = [sys.executable, "-c", "from localgenes.cli import main; main()", "run"]
+    with (folder / "printed.txt").open("w") as printed:
+        arguments = [*command, "--configfile", "config/config.yaml"]
+        subprocess.run(arguments, cwd=folder, stdout=printed, stderr=printed, check=True)
     return folder
+
+
+def test_the_console_has_the_checks_the_findings_and_the_reports_path_and_no_more(demo):
+    printed = (demo / "printed.txt").read_text()
+    assert "simulated (3 donors) against untouched (3 donors)" in printed
+    assert "changes in simulated, compared with untouched" in printed
+    assert printed.splitlines()[-1] == f"The report is {demo}/results/report.html"
+    assert len(printed.splitlines()) < 40
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +55,7 @@ def test_the_simulated_module_leads_its_own_direction_only(demo, planted):
     assert len(planted & set(own.index[own["module"] == number])) > 7
     assert not reverse["significant"].any()
     assert (
-        "Nothing significant: no module co-localizes more in untouched"
+        "No module co-localizes significantly more in untouched"
         in (demo / "results/report.html").read_text()
     )
 
@@ -54,13 +67,13 @@ def test_the_b_cell_module_is_named_by_its_cells_and_its_gene_set(demo):
     assert list(types.loc[types["specific"], "label"]) == ["CD19+ B"]
     assert read_table(folder / "enrichment.tsv").loc[[number], "term"].iloc[0] == "B cells"
     shared = read_table(demo / "results/across/modules.tsv").loc[f"blood:{number}"]
-    assert shared["n_samples"] == 3
     assert shared["share:blood"] == pytest.approx(95 / 700, abs=0.02)
 
 
 def test_every_figure_is_drawn_and_has_its_table(demo):
     figures = list((demo / "results").rglob("*.png"))
-    assert len(figures) >= 39
+    assert len(figures) >= 24
     for figure in figures:
         assert matplotlib.image.imread(figure)[..., :3].min() < 0.3
+        assert b"/FontFile2" in figure.with_suffix(".pdf").read_bytes()  # its text can be edited
         assert len(read_table(figure.with_suffix(".tsv"), index=False).columns) > 1

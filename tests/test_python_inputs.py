@@ -1,5 +1,7 @@
 """What Python users hand over, as they have it: the right result, or our own error."""
 
+import inspect
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 import scanpy
 
 import localgenes as lg
+from localgenes import settings
 from localgenes.io.rule_files import write_h5ad
 
 B_CELLS = ["CD79A", "MS4A1", "CD79B", "BANK1"]
@@ -99,3 +102,56 @@ def test_cells_without_counts_are_dropped(blood_counts, blood):
 def test_the_cell_cycle_is_not_called_from_three_genes(blood):
     with pytest.raises(lg.InputError, match="needs 10 of each"):
         lg.cell_cycle(blood)
+
+
+def test_figures_take_an_anndata(blood):
+    figure = lg.pl.genes(blood, ["CD3D", "LYZ"], show=False)
+    assert [axes.get_title() for axes in figure.axes[:2]] == ["CD3D", "LYZ"]
+    activity = lg.module_activity(blood, {"B": B_CELLS})
+    drawn = lg.pl.activity(blood, activity, show=False).axes[0].collections[0].get_offsets()
+    last = lg.cell_layout(blood).iloc[np.argsort(activity["B"].to_numpy(), kind="stable")[-1]]
+    np.testing.assert_allclose(drawn[-1], last)
+    with pytest.raises(lg.InputError, match="Did you mean 'CD3D'"):
+        lg.pl.genes(blood, "cd3d")
+
+
+def test_results_go_into_an_anndata_that_can_be_saved(blood, blood_counts, tmp_path):
+    markers = lg.lmd(blood)
+    modules = lg.find_modules(blood, markers)
+    activity, programs = lg.module_activity(blood, modules), lg.find_programs(blood)
+    adata = blood_counts[::-1].copy()
+    adata.obs["module_99"] = 1
+    lg.annotate(adata, markers=markers, modules=modules, activity=activity, programs=programs)
+    write_h5ad(adata, tmp_path / "a.h5ad")
+    stored = anndata.read_h5ad(tmp_path / "a.h5ad")
+    assert list(stored.obs["module_2"]) == list(activity[2][::-1])
+    assert list(stored.obs["program_1"]) == list(programs.activity[1][::-1])
+    assert stored.var["lmd_module"].dropna().to_dict() == modules["module"].to_dict()
+    assert stored.var["lmd_score"].dropna().to_dict() == markers["score"].to_dict()
+    assert "module_99" not in stored.obs
+    for result in (
+        programs,
+        lg.lmd_with_profiles(blood),
+        lg.find_modules_in_detail(blood, markers),
+    ):
+        assert len(repr(result).splitlines()) <= 12
+
+
+@pytest.mark.parametrize(
+    ("function", "group"),
+    [
+        (lg.read, settings.ReadSettings),
+        (lg.preprocess, settings.PreprocessSettings),
+        (lg.cell_graph, settings.GraphSettings),
+        (lg.lmd, settings.LmdSettings),
+        (lg.find_modules_in_detail, settings.ModuleSettings),
+        (lg.find_programs, settings.ProgramSettings),
+        (lg.dicolo, settings.DicoloSettings),
+        (lg.enrich, settings.TermSettings),
+    ],
+)
+def test_settings_are_real_keywords_with_the_configs_defaults(function, group):
+    parameters = inspect.signature(function).parameters
+    assert group.among({name: own.default for name, own in parameters.items()}) == group()
+    with pytest.raises(lg.InputError, match="'no_such' is not a setting"):
+        function(None, no_such=1)

@@ -81,7 +81,7 @@ def test_the_report_and_the_hand_over_tell_the_response(project, study):
     name = programs.summary.loc[number, "name"] + " (known)"
     page = (project / "results/report.html").read_text()
     assert "1 of 6 programs changes from the lowest Dose to the highest" in page
-    assert f"Program {number}, {name}. In all cells, its " in page
+    assert f'<a href="#program-{number}">{name.partition(" (")[0]}</a> rises ' in page
     assert "paired by donor, adjusted for batch (2 labels)" in page
     handed = anndata.read_h5ad(project / "results/handover/study/cells.h5ad")
     cells = read_table(project / "results/handover/study/cells.tsv")
@@ -134,7 +134,11 @@ def checked(folder, monkeypatch, capsys):
         ({"dose": ["", *range(11)]}, {"conditions": [], "trait": "dose"}, "no value for sample"),
         ({"patient": "p"}, {}, "No contrast uses the sheet's column 'batch', 'dose', 'patient'"),
         ({"donor": "d"}, {}, "with too few replicates to test"),
-        ({"donor": "NA", "subject": "s"}, {"column": "Condition"}, "high (4) against none (4)."),
+        (
+            {"donor": "NA", "subject": "s"},
+            {"column": "Condition"},
+            "high (4 donors) against none (4 donors).",
+        ),
         ({}, {"subset": "few", "conditions": [], "trait": "dose"}, "(under 10 cells)"),
     ],
 )

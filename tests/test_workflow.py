@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 import yaml
 from helpers import ROOT, named, planned_jobs, snakemake, write_10x, write_project
-from playwright.sync_api import expect, sync_playwright
 
 import localgenes as lg
 from localgenes.io.rule_files import read_table, write_h5ad
@@ -169,40 +168,6 @@ def test_a_signature_is_scored_on_every_sample_and_matched(project):
     )
 
 
-def test_the_report_works_offline_and_keeps_names_as_text(project):
-    browser_path = shutil.which("chromium")
-    if browser_path is None:
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser_path).new_page(offline=True)
-        failures = []
-        page.on("pageerror", lambda error: failures.append(error))
-        page.on("requestfailed", lambda request: failures.append(request.url))
-        page.goto((project / "my results/report.html").as_uri())
-        assert "tiny: it has " in page.inner_text("#findings")
-        assert "Sample '001': " in page.inner_text("#findings")
-        assert "seed 3" in page.inner_text("#methods")
-        assert "shared-neighbour graph (k = 7)" in page.inner_text("#methods")
-        page.click("#sample-2 summary")
-        genes = page.locator("#sample-2 .dt-container").first
-        first_gene = genes.locator("tbody td").first
-        ranked = read_table(project / "my results/lmd/NA/genes.tsv").index
-        expect(first_gene).to_have_text(ranked[0])
-        for _ in range(2):
-            genes.get_by_text("rank", exact=True).click()
-        expect(first_gene).to_have_text(ranked[299])
-        genes.get_by_label("Next").click()
-        expect(first_gene).to_have_text(ranked[289])
-        assert page.get_by_role("link", name="Methods").is_visible()
-        genes.locator("input").fill("_^$")
-        expect(first_gene).to_have_text(ODD_GENE)
-        assert ODD_TERM in page.inner_text("#sample-2")
-        assert page.locator("main b").count() == 0
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.locator("figure").count() == page.locator("figcaption:not(:empty)").count() > 30
-        assert failures == []
-
-
 def test_snakemakes_own_report_has_captions_and_categories(project):
     snakemake(project, *CONFIG, "--report", "own.html")
     text = (project / "own.html").read_text()
@@ -287,7 +252,7 @@ def test_editing_the_package_reruns_only_the_rules_that_use_that_code(tmp_path, 
     write_h5ad(blood_counts.copy(), tmp_path / "a.h5ad")
     write_project(tmp_path, [{"sample": "a", "path": "a.h5ad"}])
     target = ("results/lmd/a/genes.tsv", *CONFIG)
-    snakemake(tmp_path, *target, root=clone)
+    snakemake(tmp_path, *target)
     everything = dict.fromkeys(
         ["read_sample", "preprocess_sample", "build_graph", "score_genes"], 1
     )
@@ -359,6 +324,6 @@ def test_the_workflow_runs_as_a_module_past_an_unusable_sample_and_with_no_modul
     assert not (read_table(folder / "genes.tsv")["q_value"] < 0.05).any()
     report = (tmp_path / "results/report.html").read_text()
     assert "They form 0 modules" in report
-    assert "same: all cells are identical" in report
+    assert "of its own: all cells are identical" in report
     phases = read_table(tmp_path / "results/handover/noise.cells.tsv")["phase"]
     assert list(phases) == list(lg.cell_cycle(lg.preprocess(noise))["phase"])

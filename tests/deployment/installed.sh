@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Install into a clean environment outside the checkout, and analyse one file there.
 #   installed.sh wheel|git [FOLDER [FILE]]
+# If LIBRARIES names a site-packages folder, the dependencies are borrowed from there.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 folder=${2:-$(mktemp -d)}
@@ -14,7 +15,12 @@ if [ "$1" = wheel ]; then
 else
   package="git+file://$root"
 fi
-"${pip[@]}" install --constraint "$root/requirements.lock" "$package"
+if [ -n "${LIBRARIES:-}" ]; then
+  "${pip[@]}" install --no-deps "$package"
+  echo "$LIBRARIES" >"$(echo clean/lib/*/site-packages)/borrowed.pth"
+else
+  "${pip[@]}" install --constraint "$root/requirements.lock" "$package"
+fi
 
 file=${3:-blood.h5ad}
 [ -e "$file" ] || clean/bin/python -c '
@@ -22,6 +28,6 @@ from localgenes.benchmark.demo import blood_cells
 from localgenes.io.rule_files import write_h5ad
 write_h5ad(blood_cells(), "blood.h5ad")'
 clean/bin/localgenes --version
-clean/bin/localgenes run "$file" --cores 2 --quiet all
+clean/bin/localgenes run "$file" --cores 2
 grep -q "The modules are led by" results/report.html
 echo "Installed from $package: the report is in $folder/results"

@@ -56,11 +56,11 @@ class Findings:
         return "\n\n".join([*shown, *filter(None, ["\n".join(self.left_out() + self.notes)])])
 
     def left_out(self) -> list[str]:
-        """A sentence for each sample that cannot be analysed alone."""
+        """Sentences on the samples that cannot be analysed alone."""
+        reasons = self.samples["left_out_because"]
         return [
-            f"Sample '{name}' is left out of the analysis of single samples: {reason}"
-            for name, reason in self.samples["left_out_because"].items()
-            if reason
+            f"Sample {listing(own.index)} is left out of the analysis of single samples: {reason}"
+            for reason, own in reasons[reasons != ""].groupby(reasons, sort=False)
         ]
 
 

@@ -89,7 +89,7 @@ def cells_of_no_sample(obs: pd.DataFrame, samples: list[Sample]) -> Iterator[str
 def _why_not_alone(config: Config, raw: AnnData, kind: Kind, usable: np.ndarray) -> str:
     """Why a sample cannot be analysed by itself, if it cannot."""
     if usable.sum() < config.min_sample_cells:
-        return f"it has {usable.sum():,} usable cells, fewer than `min_sample_cells`."
+        return f"it has fewer usable cells than `min_sample_cells` ({config.min_sample_cells})."
     values = raw.X if usable.all() else raw.X[usable]
     try:
         standardized_variance(without_log(values) if kind is Kind.LOG else values)

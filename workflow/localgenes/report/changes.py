@@ -108,7 +108,7 @@ def _of_comparison(changes: pd.DataFrame, programs: pd.DataFrame, where: str) ->
         ]:
             findings.append(Finding(f"{title}:", items))
     if small := [item for main, item in found if _size(main) < _LARGE]:
-        text = f"{number_of(len(small), 'program')} whose level changes less than 1.5-fold, or not at all"
+        text = f"{number_of(len(small), 'change')} of less than 1.5-fold in level:"
         findings.append(Finding(text, small, is_folded=len(small) < len(found)))
     return findings
 

@@ -10,7 +10,8 @@ const note = (text) => element("p", { className: "note" }, text);
 const button = (text, onclick) => element("button", { onclick }, text);
 
 async function unpacked(name) {
-  const bytes = Uint8Array.from(atob(document.getElementById(`data-${name}`).textContent), (c) => c.charCodeAt(0));
+  const text = atob(document.getElementById(`data-${name}`).textContent), bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
 }
 

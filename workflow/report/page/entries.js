@@ -3,10 +3,11 @@
 function fillEntry(details) {
   const entry = entries.get(details.id);
   const { name, samples, sets, tests } = entry;
-  const body = element("div", { className: "body" }, geneList(`Its ${entry.genes.length} genes`, name, entry.genes));
+  const body = element("div", { className: "body" });
   if (entry.maps.length) body.append(element("h4", {}, "Where it is on"));
   entry.maps.forEach((map, k) => body.append(mapRow(map.panels, k === 0), note(`Similar cells lie close together. ${map.note}`)));
   if (samples.rows.length > 1 && Object.keys(samples.measures).length) body.append(...samplesView(name, samples));
+  body.append(...geneList(`Its ${entry.genes.length} genes`, name, entry.genes));
   if (tests?.rows.length) {
     body.append(element("h4", {}, "Tests"), tableIn(element("div"), `${name}, tests`, tests));
     if (entry.kind === "program") body.append(note(NOTES.tests));

@@ -26,18 +26,21 @@ function drawValues(tiles, values, size) {
 
 const typeColor = (type) => TYPE_COLORS[type % TYPE_COLORS.length] ?? SHADES[0];
 
-// A type's name stands on the tile that is nearest to its others, unless another name is there.
+// A type is named where it is densest, and again wherever a good part of it lies far from there.
 function namePlaces(tiles) {
-  const own = tiles.types.map((_, type) => [...tiles.x.keys()].filter((tile) => tiles.type[tile] === type));
-  const apart = (a, members) => members.reduce((sum, b) => sum + Math.hypot(tiles.x[a] - tiles.x[b], tiles.y[a] - tiles.y[b]), 0);
-  return own
-    .map((members, type) => ({ type, size: members.length, members }))
-    .filter(({ size }) => size)
-    .sort((a, b) => b.size - a.size)
-    .map(({ type, members }) => {
-      const [, tile] = members.map((a) => [apart(a, members), a]).reduce((a, b) => (b[0] < a[0] ? b : a));
-      return { type, x: tiles.x[tile], y: 1000 - tiles.y[tile] };
-    });
+  const isNear = (a, b, reach) => Math.hypot(tiles.x[a] - tiles.x[b], tiles.y[a] - tiles.y[b]) < reach;
+  const places = tiles.types.flatMap((_, type) => {
+    let left = [...tiles.x.keys()].filter((tile) => tiles.type[tile] === type);
+    const least = left.length / 4, found = [];
+    while (left.length > least) {
+      const crowds = left.map((a) => left.filter((b) => isNear(a, b, 60)).length);
+      const size = Math.max(...crowds), tile = left[crowds.indexOf(size)];
+      found.push({ type, size, x: tiles.x[tile], y: 1000 - tiles.y[tile] });
+      left = left.filter((other) => !isNear(tile, other, 300));
+    }
+    return found;
+  });
+  return places.sort((a, b) => b.size - a.size);
 }
 
 function drawTypes(tiles, size) {
