@@ -1,5 +1,5 @@
-# The runs behind docs/benchmarks.md:  snakemake benchmark figures --cores 32 --configfile config/benchmark.yaml
-# Put the files in resources/data/; docs/performance.md says what each data set is.
+# The runs behind docs/validation.md:  snakemake benchmark figures --cores 32 --configfile config/benchmark.yaml
+# Put the files in resources/data/; that page says what each data set is.
 subsets:
   monocytes: {gene: S100A8, above: 3}
   t_cells: {gene: CD3D, above: 0}

@@ -1,6 +1,6 @@
-# The trials behind docs/significance.md and docs/programs.md:
+# The trials behind docs/validation.md:
 #   snakemake calibration --cores 32 --configfile config/calibration.yaml
-# Put the files in resources/data/; docs/performance.md says what each data set is.
+# Put the files in resources/data/; that page says what each data set is.
 subsets:
   cd4_t_cells: {column: cell_type, values: [Naive CD4 T, Memory CD4 T]}
   t_cells: {column: cell_type, values: [T cell]}

@@ -1,6 +1,6 @@
 """Discovery's tuned constants. They decide what is found, and never whether a test is valid.
 
-The trial `ablation` takes each heuristic away in turn; docs/significance.md has its results.
+The trial `ablation` takes each heuristic away in turn; docs/validation.md has its results.
 """
 
 # The map of the cells. Beyond so many cells, modules in a hundredth of them are still clear.
