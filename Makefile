@@ -2,6 +2,8 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Containers often set this. Each of a run's jobs would then compile the package's source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint setup docs lock
 
@@ -23,7 +25,7 @@ setup: .venv/ready
 .venv/ready: pyproject.toml requirements.lock
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "localgenes needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock --editable .
+	$(BIN)/pip install --quiet --requirement requirements.lock --editable .
 	touch $@
 
 # The schemas and docs/settings.md follow from the settings' definitions.
