@@ -34,6 +34,7 @@ rule enrich_markers:
         **resources_for("small"),
     params:
         collections=list(GENE_SETS),
+        downloaded=CONFIG.enrichment.download,
         content=content_of(GENE_SETS.values()),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
         code=code("enrich_modules"),
@@ -59,6 +60,7 @@ rule enrich_differences:
         **resources_for("small"),
     params:
         collections=list(GENE_SETS),
+        downloaded=CONFIG.enrichment.download,
         content=content_of(GENE_SETS.values()),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
         code=code("enrich_modules"),
@@ -84,6 +86,7 @@ rule enrich_programs:
         **resources_for("small"),
     params:
         collections=list(GENE_SETS),
+        downloaded=CONFIG.enrichment.download,
         content=content_of(GENE_SETS.values()),
         settings=CONFIG.enrichment.part_for(stages.TermSettings),
         code=code("enrich_modules"),

@@ -108,6 +108,13 @@ def downloaded(page, holder):
     return download.value.path().read_text()
 
 
+def dark_pixels(entry):
+    return entry.locator("canvas").evaluate_all(
+        """maps => maps.map(map => map.getContext("2d").getImageData(0, 0, 500, 500).data
+            .filter((value, at, all) => at % 4 == 2 && all[at + 1] && value < 60).length)"""
+    )
+
+
 def test_it_opens_with_what_changes_in_which_cells_and_donors(page):
     assert page.title().startswith(f"{ODD_TITLE}, ")
     assert page.inner_text("h1") == ODD_TITLE
@@ -130,11 +137,8 @@ def test_an_entry_has_all_genes_each_donor_and_each_conditions_map(page, respons
     expect(heading).to_contain_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()").split() == expected
     assert response.locator(".map .key").all_inner_texts() == ["cell types", "control", "treated"]
-    dark = response.locator("canvas").evaluate_all(
-        """maps => maps.map(map => map.getContext("2d").getImageData(0, 0, 500, 500).data
-            .filter((value, at, all) => at % 4 == 2 && all[at + 1] && value < 60).length)"""
-    )
-    assert dark[2] > 50 * (dark[1] + 1)
+    _, control, treated = dark_pixels(response)
+    assert treated > 50 * (control + 1)
     assert {f"donor {k}" for k in range(10)} <= set(
         response.locator("svg text").all_text_contents()
     )
@@ -151,6 +155,8 @@ def test_a_condition_has_one_colour_and_modules_have_their_own_names(page, respo
         )
         colours = {(int(name[1:].split(":")[0]) % 2, colour) for name, colour in dots}
         assert colours == {(0, "#d55e00"), (1, "#0072b2")}
+    _, treated, control = dark_pixels(page.locator("#contrast-1 .entry[open]"))
+    assert treated > 50 * (control + 1)
     names = page.locator(".entry > summary strong").all_text_contents()
     assert len(set(names)) == len(names)
     assert any("(module treated-1)" in name for name in names)

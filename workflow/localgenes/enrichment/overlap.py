@@ -1,12 +1,13 @@
 """Over-representation of gene sets in modules, by the hypergeometric test."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 from gseapy.stats import calc_pvalues
 
+from localgenes.errors import concerning
 from localgenes.io.genesets import read_gene_sets, require_matching_names
 from localgenes.modules.activity import GeneSets, gene_sets_of
 from localgenes.numerics.multiple_testing import benjamini_hochberg
@@ -63,6 +64,36 @@ def enrich(
     options, universe = TermSettings.among(locals()), set(background)
     sets = read_gene_sets(gene_sets) if isinstance(gene_sets, str | Path) else gene_sets
     require_matching_names(sets, universe)
+    return _overlaps(modules, sets, universe, options)
+
+
+def enrich_collections(
+    modules: pd.DataFrame,
+    files: Mapping[str, str],
+    background: Iterable[str],
+    options: TermSettings,
+    unchecked: Collection[str],
+) -> pd.DataFrame:
+    """As `enrich`, for several files by name, with the column `collection`.
+
+    Only the names in the `unchecked` collections must match the background. The others were checked
+    against all genes of the data, and a short list may rightly have none that was tested here.
+    """
+    tables, universe = [], set(background)
+    for name, path in files.items():
+        with concerning(f"gene sets {path}"):
+            sets = read_gene_sets(path)
+            if name in unchecked:
+                require_matching_names(sets, universe)
+        tables.append(_overlaps(modules, sets, universe, options))
+        tables[-1].insert(1, "collection", name)
+    table = pd.concat([table for table in tables if len(table)] or tables)
+    return table.sort_values(["module", "p_value"], kind="stable")
+
+
+def _overlaps(
+    modules: pd.DataFrame | GeneSets, sets: GeneSets, universe: set[str], options: TermSettings
+) -> pd.DataFrame:
     tested = {term: universe.intersection(genes) for term, genes in sets.items()}
     tested = {
         term: genes

@@ -99,7 +99,8 @@ def direction_entries(
     run: Results, side: DirectionResults, other: DirectionResults, maps: Maps, title: str
 ) -> list[Entry]:
     """DiCoLo's modules of one condition, the surest first."""
-    on = read_table(side.folder / "on.tsv", index=False).set_index("cell")
+    on = read_table(side.folder / "on.tsv", index=False)
+    on = on.set_axis(on["cell"] + ":" + on["sample"])  # as pooling names the cells
     columns = list(map(str, side.modules.index))
     here, there = (
         _panels(
