@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from gseapy.stats import calc_pvalues
@@ -92,7 +93,10 @@ def enrich_collections(
 
 
 def _overlaps(
-    modules: pd.DataFrame | GeneSets, sets: GeneSets, universe: set[str], options: TermSettings
+    modules: pd.DataFrame | GeneSets,
+    sets: Mapping[Any, Iterable[str]],
+    universe: set[str],
+    options: TermSettings,
 ) -> pd.DataFrame:
     tested = {term: universe.intersection(genes) for term, genes in sets.items()}
     tested = {
