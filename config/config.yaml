@@ -2,11 +2,11 @@
 # The demo. Copy this file for your own data; docs/settings.md lists every setting.
 samples: config/samples.tsv
 results: results
-title: Demo of blood cells with a simulated module
+title: Demo of blood cells with a simulated response
 genes: [CD3D, CD79A, LYZ, NKG7]
 
-# Two random halves of the blood cells, each dealt into three replicates. One half holds a simulated
-# module of 15 genes.
+# 700 real cells are dealt at random into six samples, which stand in for replicates. In three of
+# them, half of the myeloid cells have a simulated response of 20 made-up genes.
 contrasts:
   simulated_vs_untouched:
     conditions: [simulated, untouched]

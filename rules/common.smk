@@ -22,6 +22,7 @@ DEMO_FILES = {
     name: f"resources/demo/{name}.h5ad"
     for name in (
         "blood",
+        "study",
         "half_simulated",
         "half_untouched",
         "cycling_simulated",
@@ -168,16 +169,17 @@ def has_programs():
         return json.load(file)["programs"]
 
 
-def sample_input(wildcards):
-    """A file of many samples is read once, and each sample is then taken from the result."""
-    if PROJECT.samples[wildcards.sample].split_by:
-        return SHARED_FILE.format(source=PROJECT.source_of(wildcards.sample))
-    return without_braces(PROJECT.samples[wildcards.sample].files())
+def counts_of(name):
+    """Where a sample's counts are. Those of a file of many samples are not copied out of it."""
+    sample = PROJECT.samples[name]
+    if sample.split_by:
+        path = SHARED_FILE.format(source=PROJECT.source_of(name))
+        return {"path": path, "split": sample.split(), "subset": PROJECT.subset(sample.subset)}
+    return {"path": f"{SAMPLE}/counts.h5ad".format(sample=name), "split": None, "subset": None}
 
 
-def sample_source(wildcards):
-    sample = PROJECT.samples[wildcards.sample]
-    return {"path": sample_input(wildcards)} if sample.split_by else sample.source()
+def files_of_counts(samples):
+    return list(dict.fromkeys(counts_of(name)["path"] for name in samples))
 
 
 def of_analysed_samples(pattern):
@@ -189,10 +191,10 @@ def cell_cycle_input(wildcards):
     return {"cycle": f"{SAMPLE}/cell_cycle.tsv".format(**wildcards)} if has_cycle else {}
 
 
-def counts_of_conditions(is_own):
-    """The samples' files of a comparison's own condition, or of the other one."""
-    return lambda wildcards: [
-        f"{SAMPLE}/counts.h5ad".format(sample=sample)
+def samples_of_condition(wildcards, is_own=True):
+    """The samples of a comparison's own condition, or of the other one."""
+    return [
+        sample
         for condition in PROJECT.comparison(wildcards.contrast).conditions
         if (condition == wildcards.condition) == is_own
         for sample in PROJECT.cells_for(wildcards.contrast, condition)["donors"]
@@ -217,18 +219,18 @@ def mapped_cells(wildcards):
 
 def analysis_outputs(wildcards):
     """Every table and figure of the samples, the programs and the contrasts."""
-    per_sample = [rules.find_modules, rules.hand_over, rules.plot_markers, rules.plot_modules]
-    per_direction = [rules.compare_conditions, rules.plot_components, rules.plot_differences]
+    per_sample = [rules.find_modules, rules.hand_over, rules.plot_sample]
+    per_direction = [rules.compare_conditions, rules.plot_differences]
     per_study = [rules.find_programs, rules.measure_programs, rules.plot_programs]
     contrasts = [{"contrast": name} for name in CONFIG.contrasts]
     if GENE_SETS:
-        per_sample += [rules.enrich_markers, rules.plot_marker_enrichment]
-        per_direction += [rules.enrich_differences, rules.plot_difference_enrichment]
+        per_sample += [rules.enrich_markers]
+        per_direction += [rules.enrich_differences]
         per_study += [rules.enrich_programs]
     samples = [{"sample": name} for name in analysed_samples()]
     wanted = [
         ([rules.check_inputs], [{}]),
-        ([rules.score_genes, rules.score_modules, *per_sample], samples),
+        ([rules.score_genes, *per_sample], samples),
         ([rules.plot_cell_cycle], [{"sample": name} for name in analysed_samples("cell_cycle")]),
         ([rules.summarize_across, rules.plot_across], [{}] if samples else []),
         (per_direction, directions()),

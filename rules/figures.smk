@@ -1,49 +1,33 @@
-rule plot_markers:
-    """Draw the knee, the diffusion profiles, and the top genes on the cells."""
+ENRICHMENT_FIGURE = ["enrichment"] if GENE_SETS else []
+
+
+rule plot_sample:
+    """Draw a sample's markers, its modules and their gene sets."""
     input:
         adata=f"{SAMPLE}/preprocessed.h5ad",
         layout=f"{SAMPLE}/layout.tsv",
         genes=f"{LMD}/genes.tsv",
         profiles=f"{LMD}/profiles.tsv",
         modules=f"{LMD}/modules.tsv",
-    output:
-        **figures_in(LMD, "knee", "profiles", "top_genes"),
-    log:
-        log_of(LMD, "plot_markers"),
-    benchmark:
-        timing_of(LMD, "plot_markers")
-    conda:
-        ENVIRONMENT
-    resources:
-        **resources_for("small"),
-    params:
-        code=code("plot_markers"),
-    script:
-        "../scripts/plot_markers.py"
-
-
-rule plot_modules:
-    """Draw a sample's gene distances, and its modules' activity and cell types."""
-    input:
-        layout=f"{SAMPLE}/layout.tsv",
-        modules=f"{LMD}/modules.tsv",
         distances=f"{LMD}/distances.npz",
         activity=f"{LMD}/activity.tsv",
         cell_types=f"{LMD}/cell_types.tsv",
+        enrichment=f"{LMD}/enrichment.tsv" if GENE_SETS else [],
     output:
-        **figures_in(LMD, "heatmap", "activity", "cell_types"),
+        **figures_in(LMD, "knee", "profiles", "top_genes"),
+        **figures_in(LMD, "heatmap", "activity", "cell_types", *ENRICHMENT_FIGURE),
     log:
-        log_of(LMD, "plot_modules"),
+        log_of(LMD, "plot_sample"),
     benchmark:
-        timing_of(LMD, "plot_modules")
+        timing_of(LMD, "plot_sample")
     conda:
         ENVIRONMENT
     resources:
         **resources_for("small"),
     params:
-        code=code("plot_modules"),
+        code=code("plot_sample"),
     script:
-        "../scripts/plot_modules.py"
+        "../scripts/plot_sample.py"
 
 
 rule plot_cell_cycle:
@@ -67,77 +51,20 @@ rule plot_cell_cycle:
         "../scripts/plot_cell_cycle.py"
 
 
-rule plot_marker_enrichment:
-    """Draw the gene sets of a sample's modules."""
-    input:
-        enrichment=f"{LMD}/enrichment.tsv",
-    output:
-        **figures_in(LMD, "enrichment"),
-    log:
-        log_of(LMD, "plot_marker_enrichment"),
-    benchmark:
-        timing_of(LMD, "plot_marker_enrichment")
-    conda:
-        ENVIRONMENT
-    resources:
-        **resources_for("small"),
-    params:
-        code=code("plot_enrichment"),
-    script:
-        "../scripts/plot_enrichment.py"
-
-
-rule plot_difference_enrichment:
-    """Draw the gene sets of a condition's modules."""
-    input:
-        enrichment=f"{CONDITION}/enrichment.tsv",
-    output:
-        **figures_in(CONDITION, "enrichment"),
-    log:
-        log_of(CONDITION, "plot_difference_enrichment"),
-    benchmark:
-        timing_of(CONDITION, "plot_difference_enrichment")
-    conda:
-        ENVIRONMENT
-    resources:
-        **resources_for("small"),
-    params:
-        code=code("plot_enrichment"),
-    script:
-        "../scripts/plot_enrichment.py"
-
-
-rule plot_components:
-    """Draw the differential operator's spectrum and loadings."""
-    input:
-        spectrum=f"{CONDITION}/spectrum.tsv",
-        loadings=f"{CONDITION}/loadings.tsv",
-    output:
-        **figures_in(CONDITION, "spectrum", "loadings"),
-    log:
-        log_of(CONDITION, "plot_components"),
-    benchmark:
-        timing_of(CONDITION, "plot_components")
-    conda:
-        ENVIRONMENT
-    resources:
-        **resources_for("small"),
-    params:
-        code=code("plot_components"),
-    script:
-        "../scripts/plot_components.py"
-
-
 rule plot_differences:
-    """Draw a condition's modules: their genes, their cells in both conditions, and their support."""
+    """Draw a condition's components, and its modules' genes, cells, support and gene sets."""
     input:
         genes=f"{CONDITION}/genes.tsv",
         modules=f"{CONDITION}/modules.tsv",
         support=f"{CONDITION}/support.tsv",
         on=f"{CONDITION}/on.tsv",
+        spectrum=f"{CONDITION}/spectrum.tsv",
+        loadings=f"{CONDITION}/loadings.tsv",
+        enrichment=f"{CONDITION}/enrichment.tsv" if GENE_SETS else [],
         distances=of_both_conditions(f"{CONDITION}/distances.npz"),
         layouts=of_both_conditions(f"{CONDITION}/layout.tsv"),
     output:
+        **figures_in(CONDITION, "spectrum", "loadings", *ENRICHMENT_FIGURE),
         **figures_in(CONDITION, "heatmap", "gene_embedding", "side_by_side", "support"),
     log:
         log_of(CONDITION, "plot_differences"),

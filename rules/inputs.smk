@@ -65,7 +65,6 @@ rule read_shared_file:
     params:
         source=lambda w: PROJECT.samples[PROJECT.sharing(w.source)[0]].source(),
         content=lambda w: content_of(PROJECT.samples[PROJECT.sharing(w.source)[0]].files()),
-        split=None,
         subset=None,
         code=code("read_sample"),
     script:
@@ -73,9 +72,9 @@ rule read_shared_file:
 
 
 rule read_sample:
-    """Read one sample's counts, and keep its subset of cells."""
+    """Read a sample that has a file of its own, and keep its subset of cells."""
     input:
-        files=sample_input,
+        files=lambda w: without_braces(PROJECT.samples[w.sample].files()),
         marker=RECORD.marker,
     output:
         counts=f"{SAMPLE}/counts.h5ad",
@@ -88,9 +87,8 @@ rule read_sample:
     resources:
         **resources_for("read"),
     params:
-        source=sample_source,
+        source=lambda w: PROJECT.samples[w.sample].source(),
         content=lambda w: content_of(PROJECT.samples[w.sample].files()),
-        split=lambda w: PROJECT.samples[w.sample].split(),
         subset=lambda w: PROJECT.subset(PROJECT.samples[w.sample].subset),
         code=code("read_sample"),
     script:

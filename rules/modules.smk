@@ -1,5 +1,5 @@
 rule find_modules:
-    """Group a sample's selected genes into modules."""
+    """Group a sample's selected genes into modules, and find the cells that each is active in."""
     input:
         adata=f"{SAMPLE}/preprocessed.h5ad",
         genes=f"{LMD}/genes.tsv",
@@ -7,6 +7,8 @@ rule find_modules:
         modules=f"{LMD}/modules.tsv",
         summary=reported(f"{LMD}/module_summary.tsv", "table of modules"),
         distances=f"{LMD}/distances.npz",
+        activity=f"{LMD}/activity.tsv",
+        cell_types=f"{LMD}/cell_types.tsv",
     log:
         log_of(LMD, "find_modules"),
     benchmark:
@@ -18,35 +20,11 @@ rule find_modules:
         **resources_for("genes"),
     params:
         settings=CONFIG.modules.model_dump(),
+        labels=CONFIG.labels,
         seed=CONFIG.seed,
         code=code("find_modules"),
     script:
         "../scripts/find_modules.py"
-
-
-rule score_modules:
-    """Find the cells that each of a sample's modules is active in, and their types."""
-    input:
-        adata=f"{SAMPLE}/preprocessed.h5ad",
-        modules=f"{LMD}/modules.tsv",
-    output:
-        activity=f"{LMD}/activity.tsv",
-        cell_types=f"{LMD}/cell_types.tsv",
-    log:
-        log_of(LMD, "score_modules"),
-    benchmark:
-        timing_of(LMD, "score_modules")
-    conda:
-        ENVIRONMENT
-    threads: PER_SAMPLE
-    resources:
-        **resources_for("genes"),
-    params:
-        labels=CONFIG.labels,
-        seed=CONFIG.seed,
-        code=code("score_modules"),
-    script:
-        "../scripts/score_modules.py"
 
 
 rule hand_over:

@@ -1,7 +1,7 @@
 rule preprocess_sample:
     """Filter and normalize one sample, and find its principal components."""
     input:
-        counts=[f"{SAMPLE}/counts.h5ad"],
+        counts=lambda w: files_of_counts([w.sample]),
     output:
         adata=f"{SAMPLE}/preprocessed.h5ad",
     log:
@@ -14,6 +14,7 @@ rule preprocess_sample:
     resources:
         **resources_for("preprocess"),
     params:
+        samples=lambda w: [counts_of(w.sample)],
         cells={},
         settings=CONFIG.preprocess.model_dump(),
         seed=CONFIG.seed,
@@ -25,8 +26,8 @@ rule preprocess_sample:
 rule preprocess_condition:
     """Pool a condition's samples, keep the contrast's cells, and preprocess them together."""
     input:
-        counts=counts_of_conditions(True),
-        compared_with=counts_of_conditions(False),
+        counts=lambda w: files_of_counts(samples_of_condition(w)),
+        compared_with=lambda w: files_of_counts(samples_of_condition(w, is_own=False)),
     output:
         adata=f"{CONDITION}/preprocessed.h5ad",
     log:
@@ -39,6 +40,7 @@ rule preprocess_condition:
     resources:
         **resources_for("preprocess"),
     params:
+        samples=lambda w: list(map(counts_of, samples_of_condition(w))),
         cells=lambda w: PROJECT.cells_for(w.contrast, w.condition),
         settings=CONFIG.preprocess.model_dump(),
         seed=CONFIG.seed,
@@ -50,7 +52,7 @@ rule preprocess_condition:
 rule preprocess_study:
     """Pool all samples, small ones too, and preprocess them together."""
     input:
-        counts=expand(f"{SAMPLE}/counts.h5ad", sample=list(PROJECT.samples)),
+        counts=files_of_counts(PROJECT.samples),
     output:
         adata=f"{PROGRAMS}/preprocessed.h5ad",
     log:
@@ -63,6 +65,7 @@ rule preprocess_study:
     resources:
         **resources_for("preprocess"),
     params:
+        samples=list(map(counts_of, PROJECT.samples)),
         cells={"donors": {name: sample.donor for name, sample in PROJECT.samples.items()}},
         settings=CONFIG.preprocess.model_dump(),
         seed=CONFIG.seed,

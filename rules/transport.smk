@@ -1,3 +1,7 @@
+# Near pairs are a twenty-fifth of the work, and seldom worth starting more jobs for.
+SHARDS = CONFIG.transport.shards or (4 if CONFIG.dicolo.exact_pairs == "all" else 1)
+
+
 localrules:
     merge_distances,
 
@@ -40,7 +44,7 @@ rule solve_transport:
         timing_of(CONDITION, "solve_transport_{shard}_of_{shards}")
     conda:
         ENVIRONMENT
-    threads: cores_among(CONFIG.transport.shards * 2 * COMPARISONS)
+    threads: cores_among(SHARDS * 2 * COMPARISONS)
     resources:
         **resources_for("transport"),
     params:
@@ -56,8 +60,8 @@ rule merge_distances:
         plan=f"{CONDITION}/transport/plan.npz",
         shards=expand(
             rules.solve_transport.output.shard,
-            shard=range(1, CONFIG.transport.shards + 1),
-            shards=CONFIG.transport.shards,
+            shard=range(1, SHARDS + 1),
+            shards=SHARDS,
             allow_missing=True,
         ),
     output:

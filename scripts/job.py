@@ -1,5 +1,6 @@
 """What every rule's script shares: the package on the path, and the log."""
 
+import gc
 import logging
 import os
 import sys
@@ -18,6 +19,9 @@ if not os.access(sys.path[0], os.W_OK):  # as in a container; the jobs then shar
 from localgenes.console import FAILURE, SHOW, tell
 from localgenes.errors import InputError
 
+# A script's imports are most of a small job, and collecting garbage among them finds none.
+gc.disable()
+
 Job = Any  # Snakemake's `snakemake` object
 
 
@@ -31,6 +35,8 @@ def run(main: Callable[[Job], str | None]) -> None:
 
     What `main` returns, or the cause of its failure, goes to the screen.
     """
+    gc.freeze()
+    gc.enable()
     job = sys.modules["__main__"].snakemake
     subject = ", ".join(f"{name} '{value}'" for name, value in job.wildcards.items())
     with open(job.log[0], "w", encoding="utf-8") as log, open(os.dup(2), "w") as screen:

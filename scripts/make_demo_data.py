@@ -1,11 +1,12 @@
 from job import Job, run
 
-from localgenes.benchmark.demo import demo_samples, with_simulated_cycle
+from localgenes.benchmark.demo import demo_samples, demo_study, with_simulated_cycle
 from localgenes.io.rule_files import write_h5ad
 
 
 def main(job: Job) -> None:
     samples = demo_samples()
+    samples["study"] = demo_study(samples["blood"])
     for name in ("simulated", "untouched"):
         samples[f"cycling_{name}"] = with_simulated_cycle(samples[f"half_{name}"])
     for name, sample in samples.items():

@@ -3,11 +3,19 @@ from job import Job, figure_files, run
 
 from localgenes.io.rule_files import read_distances, read_table, write_table
 from localgenes.plotting import cells, differential
-from localgenes.plotting.modules import heatmap, tree_order
+from localgenes.plotting.modules import enrichment, heatmap, top_terms, tree_order
 from localgenes.plotting.style import condition_colors
 
 
-def main(job: Job) -> None:
+def draw_components(job: Job) -> None:
+    spectrum, loadings = read_table(job.input.spectrum), read_table(job.input.loadings)
+    differential.spectrum(spectrum, save=figure_files(job, "spectrum"))
+    write_table(spectrum, job.output.spectrum_table)
+    differential.loadings(loadings, save=figure_files(job, "loadings"))
+    write_table(loadings, job.output.loadings_table)
+
+
+def draw_modules(job: Job) -> None:
     step = 1 if job.wildcards.condition == job.params.conditions[0] else -1
     genes, modules = read_table(job.input.genes), read_table(job.input.modules)
     paths = list(zip(job.params.conditions, job.input.distances, strict=True))[::step]
@@ -37,6 +45,15 @@ def main(job: Job) -> None:
         save=figure_files(job, "support"),
     )
     write_table(support, job.output.support_table, index=False)
+
+
+def main(job: Job) -> None:
+    draw_components(job)
+    draw_modules(job)
+    if job.input.enrichment:
+        terms = top_terms(read_table(job.input.enrichment, index=False))
+        enrichment(terms, save=figure_files(job, "enrichment"))
+        write_table(terms, job.output.enrichment_table, index=False)
 
 
 if __name__ == "__main__":

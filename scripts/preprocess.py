@@ -8,13 +8,17 @@ from localgenes.preprocessing.pooling import in_one_spelling, pool
 
 def main(job: Job) -> None:
     cells = job.params.cells
-    parts = [read_h5ad(path, "X", "obsm", "obsp") for path in job.input.counts]
+    files = {path: read_h5ad(path, "X", "obsm", "obsp") for path in job.input.counts}
     # Both conditions of a comparison must spell a gene alike.
     genes = {path: read_h5ad(path).var_names for path in job.input.get("compared_with", ())}
-    genes |= {path: raw.var_names for path, raw in zip(job.input.counts, parts, strict=True)}
-    genes = in_one_spelling(genes)
-    for path, raw in zip(job.input.counts, parts, strict=True):
-        raw.var_names = genes[path]
+    genes = in_one_spelling(genes | {path: raw.var_names for path, raw in files.items()})
+    for path in files:
+        files[path].var_names = genes[path]
+    parts = [
+        cells_of_sample(files[own["path"]], own["split"], own["subset"])
+        for own in job.params.samples
+    ]
+    del files
     for column, label in cells.get("labels", ()):
         parts = [raw[(labels_of(raw.obs, column) == label).to_numpy()].copy() for raw in parts]
     donors = cells.get("donors")

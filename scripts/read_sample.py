@@ -6,7 +6,7 @@ from localgenes.preprocessing.cells import cells_of_sample
 
 
 def main(job: Job) -> None:
-    raw = cells_of_sample(read(**job.params.source), job.params.split, job.params.subset)
+    raw = cells_of_sample(read(**job.params.source), None, job.params.subset)
     write_h5ad(raw, job.output.counts)
 
 

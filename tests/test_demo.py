@@ -6,10 +6,12 @@ import sys
 
 import matplotlib.image
 import pytest
-from helpers import ROOT
+from helpers import ROOT, jaccard
 
 import localgenes as lg
 from localgenes.io.rule_files import read_table
+
+SIMULATED = {f"SIM{k}" for k in range(1, 21)}
 
 
 @pytest.fixture(scope="module")
@@ -32,27 +34,23 @@ def test_the_console_has_the_checks_the_findings_and_the_reports_path_and_no_mor
     assert len(printed.splitlines()) < 40
 
 
-@pytest.fixture(scope="module")
-def planted(demo):
-    return set(lg.read(demo / "resources/demo/half_simulated.h5ad").var.query("simulated").index)
-
-
 def test_blood_markers_are_selected(demo):
-    markers = read_table(demo / "results/lmd/blood/genes.tsv")
+    markers = read_table(demo / "results/lmd/simulated_1/genes.tsv")
     assert markers.loc[["CD79A", "MS4A1", "FCGR3A"], "selected"].all()
 
 
-def test_the_simulated_module_leads_its_own_direction_only(demo, planted):
+def test_the_simulated_response_is_the_only_change_and_the_only_module(demo):
+    genes = read_table(demo / "results/programs/genes.tsv")["program"]
+    assert set(genes.index[genes == genes["SIM1"]]) >= SIMULATED
+    changes = read_table(demo / "results/programs/changes/simulated_vs_untouched.tsv")
+    assert set(changes.index[changes["significant"]]) == {genes["SIM1"]}
     folder = demo / "results/dicolo/simulated_vs_untouched"
-    own, other = (read_table(folder / name / "genes.tsv") for name in ("simulated", "untouched"))
-    assert len(planted) == 15
-    assert len(planted & set(own.index[:15])) > 7
-    assert len(planted & set(other.index[:15])) <= 3
+    own = read_table(folder / "simulated/genes.tsv")
     modules, reverse = (
         read_table(folder / name / "modules.tsv") for name in ("simulated", "untouched")
     )
     (number,) = modules.index[modules["significant"]]
-    assert len(planted & set(own.index[own["module"] == number])) > 7
+    assert jaccard(SIMULATED, own.index[own["module"] == number]) > 0.8
     assert not reverse["significant"].any()
     assert (
         "No module co-localizes significantly more in untouched"
@@ -61,13 +59,15 @@ def test_the_simulated_module_leads_its_own_direction_only(demo, planted):
 
 
 def test_the_b_cell_module_is_named_by_its_cells_and_its_gene_set(demo):
-    folder = demo / "results/lmd/blood"
+    folder = demo / "results/lmd/simulated_1"
     number = read_table(folder / "modules.tsv").loc["CD79A", "module"]
     types = read_table(folder / "cell_types.tsv").loc[number]
     assert list(types.loc[types["specific"], "label"]) == ["CD19+ B"]
     assert read_table(folder / "enrichment.tsv").loc[[number], "term"].iloc[0] == "B cells"
-    shared = read_table(demo / "results/across/modules.tsv").loc[f"blood:{number}"]
-    assert shared["share:blood"] == pytest.approx(95 / 700, abs=0.02)
+    shared = read_table(demo / "results/across/modules.tsv").loc[f"simulated_1:{number}"]
+    own = lg.read(demo / "resources/demo/study.h5ad").obs.query("sample == 'simulated_1'")
+    b_cells = (own["cell_type"] == "CD19+ B").mean()
+    assert shared["share:simulated_1"] == pytest.approx(b_cells, abs=0.02)
 
 
 def test_every_figure_is_drawn_and_has_its_table(demo):

@@ -45,6 +45,7 @@ slurmd
 timeout 60 sh -c 'until [ "$(sinfo --noheader --format %T)" = idle ]; do sleep 1; done'
 
 cp -r "$root/config" "$root/resources" .
+echo "transport: {shards: 4}" >>config/config.yaml
 run() {
   localgenes run --configfile config/config.yaml --profile slurm --slurm-status-command squeue \
     --slurm-no-account --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2 "$@"

@@ -1177,12 +1177,17 @@ $defs:
     description: How transport is divided into jobs. Results do not depend on it.
     properties:
       shards:
-        default: 4
-        description: Jobs per condition. A cluster spreads them, and a killed run keeps the finished ones.
-        maximum: 1000
-        minimum: 1
+        anyOf:
+        - maximum: 1000
+          minimum: 1
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Jobs per condition. A cluster spreads them, and a killed run keeps the finished
+          ones. By
+
+          default there is one, or four if all pairs of genes are solved exactly.'
         title: Shards
-        type: integer
     title: TransportSettings
     type: object
   Trial:

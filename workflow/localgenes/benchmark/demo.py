@@ -37,16 +37,31 @@ def with_simulated_cycle(raw: AnnData) -> AnnData:
     return AnnData(as_expression(sparse.hstack([raw.X, counts], "csr")), raw.obs, var)
 
 
-def demo_samples() -> dict[str, AnnData]:
-    """All the cells, and two random halves of them, one with a simulated module.
+def demo_study(blood: AnnData) -> AnnData:
+    """The cells dealt into six samples. In three, half of the myeloid cells get a simulated response.
 
-    Each half is dealt into three parts, which stand in for replicates.
+    Its genes are named SIM1, SIM2 and so on, so that no real gene seems to respond.
     """
+    rng = np.random.default_rng(0)
+    # The first sample is large enough to have markers and modules of its own.
+    part = rng.permutation(np.repeat(np.arange(6), [250, 90, 90, 90, 90, 90]))
+    is_myeloid = blood.obs["cell_type"].isin(["CD14+ Monocyte", "Dendritic"]).to_numpy()
+    responds = is_myeloid & (part < 3) & (rng.random(blood.n_obs) < 0.5)
+    counts = rng.poisson(np.where(responds, 1, 0.03)[:, None], (blood.n_obs, 20))
+    names = np.array([f"{name}_{k}" for name in ("simulated", "untouched") for k in (1, 2, 3)])
+    genes = blood.var_names.append(pd.Index([f"SIM{k}" for k in range(1, 21)]))
+    return AnnData(
+        as_expression(sparse.hstack([blood.X, counts], "csr")),
+        blood.obs.assign(sample=pd.Categorical(names[part])),
+        pd.DataFrame(index=genes),
+    )
+
+
+def demo_samples() -> dict[str, AnnData]:
+    """All the cells, and two random halves of them, one with the DiCoLo paper's simulated module."""
     blood = blood_cells()
     first, second = random_halves(blood, seed=0)
     planted = plant_module(first, second, seed=0)
     planted.raw.var["simulated"] = planted.raw.var_names.isin(planted.genes)
     planted.raw.obs["simulated_module"] = planted.cells
-    for half in (planted.raw, second):
-        half.obs["replicate"] = pd.Categorical(np.arange(half.n_obs) % 3 + 1).rename_categories(str)
     return {"blood": blood, "half_simulated": planted.raw, "half_untouched": second}

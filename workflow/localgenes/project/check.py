@@ -59,7 +59,8 @@ class Findings:
         """Sentences on the samples that cannot be analysed alone."""
         reasons = self.samples["left_out_because"]
         return [
-            f"Sample {listing(own.index)} is left out of the analysis of single samples: {reason}"
+            f"{'Each of' if len(own) > 1 else 'Sample'} {listing(own.index)} is left out of the "
+            f"analysis of single samples: {reason}"
             for reason, own in reasons[reasons != ""].groupby(reasons, sort=False)
         ]
 

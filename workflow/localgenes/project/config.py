@@ -121,8 +121,9 @@ class StudySettings(ProgramSettings):
 class TransportSettings(Settings):
     """How transport is divided into jobs. Results do not depend on it."""
 
-    shards: int = Field(default=4, ge=1, le=1000)
-    """Jobs per condition. A cluster spreads them, and a killed run keeps the finished ones."""
+    shards: int | None = Field(default=None, ge=1, le=1000)
+    """Jobs per condition. A cluster spreads them, and a killed run keeps the finished ones. By
+    default there is one, or four if all pairs of genes are solved exactly."""
 
 
 class EnrichmentSettings(TermSettings):

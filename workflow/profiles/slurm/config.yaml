@@ -18,7 +18,6 @@ set-threads:
   build_graph: 4
   score_genes: 8
   find_modules: 8
-  score_modules: 4
   project_modules: 8
   find_programs: 8
   measure_programs: 2
@@ -29,13 +28,9 @@ set-threads:
 
 # Jobs of a few seconds share a submission.
 groups:
-  plot_markers: small
-  plot_modules: small
+  plot_sample: small
   plot_cell_cycle: small
-  plot_components: small
   plot_differences: small
-  plot_marker_enrichment: small
-  plot_difference_enrichment: small
   enrich_markers: small
   enrich_differences: small
 group-components:
