@@ -64,9 +64,8 @@ def results(tmp_path_factory):
             "ageing": {"trait": "age", "adjust": ["condition"]},
         },
         enrichment={"gene_sets": {"own": "sets.gmt"}},
-        dicolo={"variable_genes": 40, "metacells": 60, "screened_genes": 300, "holdout": 0.25},
+        dicolo={"variable_genes": 40, "metacells": 60, "holdout": 0.25},
         modules={"resamples": 0},
-        transport={"shards": 1},
     )
     snakemake(folder, "--configfile", "my.yaml")
     return folder / "results"

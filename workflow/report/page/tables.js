@@ -23,7 +23,8 @@ function plainTable({ columns, rows }) {
 function scrolling(table) {
   const frame = element("div", { className: "scrolls" }, table);
   const hint = element("p", { className: "note hint", hidden: true }, "More columns lie to the right. Scroll sideways to see them. →");
-  new ResizeObserver(() => (hint.hidden = frame.scrollWidth <= frame.clientWidth + 1)).observe(table);
+  const widths = new ResizeObserver(() => (hint.hidden = frame.scrollWidth <= frame.clientWidth + 1));
+  for (const node of [table, frame]) widths.observe(node);
   return [hint, frame];
 }
 
@@ -36,7 +37,8 @@ function pagedTable(holder, { columns, rows }) {
     columns: columns.map((title) => ({
       title: text(title),
       className: WIDE_COLUMNS[title],
-      render: (value, use) => (use === "display" ? text(shown(value)) : value),
+      // DataTables reads text as markup when it filters, too.
+      render: (value, use) => (use === "display" || typeof value === "string" ? text(shown(value)) : value),
       defaultContent: "",
     })),
     order: [],
