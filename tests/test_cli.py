@@ -147,7 +147,7 @@ def test_the_wheel_goes_from_one_file_to_the_report(tmp_path, blood):
     markers = read_table("results/lmd/my cells/genes.tsv")
     pd.testing.assert_frame_equal(markers, lg.lmd(blood), check_dtype=False, check_index_type=False)
     leading = lg.find_modules(blood, markers).index[0]
-    assert f"The modules are led by {leading}" in (tmp_path / "results/report.html").read_text()
+    assert f"Their best markers include {leading}" in (tmp_path / "results/report.html").read_text()
 
 
 def test_every_library_that_the_product_imports_is_a_declared_dependency():

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from localgenes.io.rule_files import read_table, write_h5ad
 from localgenes.plotting.modules import top_terms
+from localgenes.report.changes import _of_comparison
 
 ODD_GENE, ODD_TYPE, ODD_TITLE = '=$<b>"x"', "<b>B</b> & co", "</title><b>It's</b> a study"
 LONG_TERM = "</script><b>RESPONSE</b>_" + "_".join(["OF_A_VERY_LONG_NAME"] * 6)
@@ -251,3 +252,22 @@ def test_the_figure_of_gene_sets_leaves_no_significant_result_blank():
     rows = [(1, f"own {k}", 1e-9) for k in range(3)] + [(1, "both", 1e-4), (2, "both", 1e-6)]
     table = pd.DataFrame(rows, columns=["module", "term", "q_value"]).eval("p_value = q_value")
     assert list(top_terms(table).query("term == 'both'")["module"]) == [2, 1]
+
+
+def test_a_programs_heading_is_true_of_its_change():
+    rows = [
+        (1, "colocalization", 0.1, 0.02, 0.12),
+        (1, "share", 0.06, 0.004, 0.064),
+        (2, "level", 0.3, 8, 8.3),
+        (3, "colocalization", -0.1, 0.2, 0.1),
+    ]
+    changes = pd.DataFrame(rows, columns=["program", "measure", "effect", "reference", "compared"])
+    changes = changes.assign(cells="all", p_value=0.01, q_value=0.01, significant=True, note="")
+    programs = pd.DataFrame({"name": list("abc"), "cell_type": None, "gene_set": None}, [1, 2, 3])
+    _, *findings = _of_comparison(changes.assign(donors=None), programs, "here")
+    assert [(own.text, own.items[0].name) for own in findings] == [
+        ("Higher:", "a"),
+        ("1 change of less than 1.5-fold:", "b"),
+        ("1 change only in how tightly a program's genes are co-expressed:", "c"),
+    ]
+    assert findings[0].items[0].text.startswith("goes from being on in 0.4% to 6.4% of all cells")

@@ -29,5 +29,5 @@ from localgenes.io.rule_files import write_h5ad
 write_h5ad(blood_cells(), "blood.h5ad")'
 clean/bin/localgenes --version
 clean/bin/localgenes run "$file" --cores 2
-grep -q "The modules are led by" results/report.html
+grep -q "Their best markers include" results/report.html
 echo "Installed from $package: the report is in $folder/results"

@@ -1284,8 +1284,10 @@ properties:
     - type: string
     - type: 'null'
     default: null
-    description: The study's name, at the head of the report. By default, that of the folder that you
-      run in.
+    description: 'The study''s name, at the head of the report. By default, that of its only sample, or
+      of the
+
+      folder that you run in.'
     title: Title
   genes:
     default: []

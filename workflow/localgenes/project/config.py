@@ -186,7 +186,8 @@ class Config(Settings):
     signatures: dict[Name, FilePath] = {}
     """Files of gene sets to score on every sample, by name: GMT, a saved `modules.tsv`, or a marker table."""
     title: str | None = None
-    """The study's name, at the head of the report. By default, that of the folder that you run in."""
+    """The study's name, at the head of the report. By default, that of its only sample, or of the
+    folder that you run in."""
     genes: Names = Field(default=[], max_length=60)
     """Your favourite genes, up to 60. Each gets a map of its expression, in the report and as a PDF."""
     cell_cycle: bool = False

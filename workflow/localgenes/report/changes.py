@@ -11,6 +11,7 @@ from localgenes.report.words import Finding, Item, fold, genes_in_name, joined, 
 _MOST_TYPES, _MOST_UNTESTED = 3, 5
 # One program that takes much more of the RNA shifts all the others by less than this.
 _LARGE = np.log2(1.5)
+_FEW_CELLS = 1e-3  # the least share that a sentence shows
 
 
 def _verb(test: pd.Series) -> str:
@@ -18,16 +19,21 @@ def _verb(test: pd.Series) -> str:
 
 
 def _size(test: pd.Series) -> float:
-    return abs(test["compared"] - test["reference"]) if test["measure"] == "level" else 0.0
+    """As a log2 fold change."""
+    ends = np.array([test["compared"], test["reference"]])
+    if test["measure"] == "share":
+        return float(np.ptp(np.log2(np.maximum(ends, _FEW_CELLS))))
+    return float(np.ptp(ends)) if test["measure"] == "level" else 0.0
 
 
-def _main_test(told: pd.DataFrame, cell_type: object) -> pd.Series:
-    """The level in the program's own cells, else in all cells, else whatever is surest."""
-    levels = told[told["measure"] == "level"]
+def _main_test(shown: pd.DataFrame, cell_type: object) -> pd.Series:
+    """The level in the program's own cells, else in all cells, else any level, share or other test."""
+    levels = shown[shown["measure"] == "level"]
     candidates = (
         *(levels[levels["cells"] == cells] for cells in (cell_type, ALL_CELLS)),
         levels,
-        told,
+        shown[shown["measure"] == "share"],
+        shown,
     )
     return next(own for own in candidates if len(own)).iloc[0]
 
@@ -38,9 +44,9 @@ def _statement(test: pd.Series) -> str:
         text = f"{_verb(test)} {fold(_size(test))} {where}"
     elif test["measure"] == "share":
         ends = percent(test["reference"]), percent(test["compared"])
-        text = f"is on in a share that {_verb(test)} from {ends[0]} to {ends[1]} {where}"
+        text = f"goes from being on in {ends[0]} to {ends[1]} of {where.removeprefix('in ')}"
     else:
-        text = f"has genes that keep {'more' if test['effect'] > 0 else 'less'} closely together {where}"
+        text = f"is {'more' if test['effect'] > 0 else 'less'} tightly co-expressed {where}"
     if pd.isna(test["q_value"]):
         return f"{text}."
     if pd.notna(test["donors"]):
@@ -48,17 +54,17 @@ def _statement(test: pd.Series) -> str:
     return f"{text} (q = {test['q_value']:.1g})."
 
 
-def _elsewhere(main: pd.Series, told: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
+def _elsewhere(main: pd.Series, shown: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
     """What else changes in a program, and whether that is in each cell or in their number."""
-    sentences, is_same = [], told["cells"] == main["cells"]
+    sentences, is_same = [], shown["cells"] == main["cells"]
     for _, share in (
-        told[is_same & (told["measure"] == "share")].drop(main.name, errors="ignore").iterrows()
+        shown[is_same & (shown["measure"] == "share")].drop(main.name, errors="ignore").iterrows()
     ):
         ends = percent(share["reference"]), percent(share["compared"])
         sentences.append(
             f"The share of these cells that have it on goes from {ends[0]} to {ends[1]}."
         )
-    levels = told[~is_same & (told["measure"] == "level") & (told["cells"] != ALL_CELLS)]
+    levels = shown[~is_same & (shown["measure"] == "level") & (shown["cells"] != ALL_CELLS)]
     for _, own in levels.groupby(np.sign(levels["effect"])):
         ranked = sorted((test for _, test in own.iterrows()), key=_size, reverse=True)
         named = joined([f"{test['cells']} ({fold(_size(test))})" for test in ranked], _MOST_TYPES)
@@ -74,8 +80,8 @@ def _elsewhere(main: pd.Series, told: pd.DataFrame, tests: pd.DataFrame) -> list
     return sentences
 
 
-def _item(program: pd.Series, main: pd.Series, told: pd.DataFrame, tests: pd.DataFrame) -> Item:
-    sentences = [_statement(main), *_elsewhere(main, told, tests)]
+def _item(program: pd.Series, main: pd.Series, shown: pd.DataFrame, tests: pd.DataFrame) -> Item:
+    sentences = [_statement(main), *_elsewhere(main, shown, tests)]
     if pd.notna(program["gene_set"]):
         sentences.append(f"Its genes match the set {program['gene_set']}.")
     return Item(genes_in_name(program["name"]), f"program-{program.name}", " ".join(sentences))
@@ -83,11 +89,11 @@ def _item(program: pd.Series, main: pd.Series, told: pd.DataFrame, tests: pd.Dat
 
 def _of_comparison(changes: pd.DataFrame, programs: pd.DataFrame, where: str) -> list[Finding]:
     is_tested = changes["p_value"].notna().any()
-    told = changes[changes["significant"].astype(bool) & ~is_faint(changes)]
+    shown = changes[changes["significant"].astype(bool) & ~is_faint(changes)]
     if not is_tested:
-        told = changes[(changes["cells"] == ALL_CELLS) & (changes["measure"] == "level")]
+        shown = changes[(changes["cells"] == ALL_CELLS) & (changes["measure"] == "level")]
     found = []
-    for number, own in told.groupby("program", sort=False):
+    for number, own in shown.groupby("program", sort=False):
         main = _main_test(own, programs.loc[number, "cell_type"])
         tests = changes[changes["program"] == number]
         found.append((main, _item(programs.loc[number], main, own, tests)))
@@ -107,9 +113,16 @@ def _of_comparison(changes: pd.DataFrame, programs: pd.DataFrame, where: str) ->
             item for main, item in found if sign * main["effect"] > 0 and _size(main) >= _LARGE
         ]:
             findings.append(Finding(f"{title}:", items))
-    if small := [item for main, item in found if _size(main) < _LARGE]:
-        text = f"{number_of(len(small), 'change')} of less than 1.5-fold in level:"
-        findings.append(Finding(text, small, is_folded=len(small) < len(found)))
+    lesser = [
+        (main["measure"] == "colocalization", item) for main, item in found if _size(main) < _LARGE
+    ]
+    for kind, is_tightness in (
+        ("of less than 1.5-fold", False),
+        ("only in how tightly a program's genes are co-expressed", True),
+    ):
+        if items := [item for own, item in lesser if own == is_tightness]:
+            text = f"{number_of(len(items), 'change')} {kind}:"
+            findings.append(Finding(text, items, is_folded=len(lesser) < len(found)))
     return findings
 
 

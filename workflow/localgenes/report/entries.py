@@ -11,10 +11,10 @@ from localgenes.io.rule_files import read_table
 from localgenes.modules.activity import matched_sets
 from localgenes.programs.tables import is_faint
 from localgenes.report.cells import Cells, Maps
-from localgenes.report.findings import describe_program, module_item
+from localgenes.report.findings import describe_program, found_in, module_item, sample_module_item
 from localgenes.report.results import DirectionResults, Results, SampleResults
 from localgenes.report.tables import table_of
-from localgenes.report.words import Item, genes_in_name, joined
+from localgenes.report.words import Item, genes_in_name
 
 Entry = dict[str, Any]
 TEST_COLUMNS = "comparison cells measure effect low high q_value agreeing_donors donors note"
@@ -50,7 +50,7 @@ def tests_of(run: Results) -> pd.DataFrame:
     parts = [own.changes.assign(contrast=own.name) for own in run.changes if len(own.changes)]
     if not parts:
         return pd.DataFrame(columns=["program", *TEST_COLUMNS.split()])
-    tests = pd.concat(parts)
+    tests = pd.concat(parts).sort_values("p_value", kind="stable")
     if len(parts) > 1:
         tests["comparison"] = tests["contrast"] + ": " + tests["comparison"]
     return tests.assign(note=is_faint(tests).map({True: "nearly off here"}))
@@ -172,32 +172,14 @@ class Catalogue:
             item, self.sets[name], sets, kind=kind, maps=maps, samples=_by_sample(self._run, table)
         )
 
-    def _found_in(self, name: str) -> str:
-        row = self._run.across.loc[name]  # type: ignore[union-attr]
-        found = row.filter(regex="^share:").notna()
-        text = f"It is found in {found.sum()} of {len(found)} samples" if len(found) > 1 else ""
-        if pd.notna(row["only_in_condition"]):
-            text += f", all of them {row['only_in_condition']}"
-        return text and text + "."
-
     def module_entries(self, sample: SampleResults) -> list[Entry]:
         """One sample's modules."""
         activity = read_table(sample.folder / "activity.tsv")[list(map(str, sample.modules.index))]
         entries = []
-        for (number, row), panels in zip(
-            sample.modules.iterrows(), self._activity(sample, activity), strict=True
+        for number, panels in zip(
+            sample.modules.index, self._activity(sample, activity), strict=True
         ):
-            name, genes = f"{sample.name}:{number}", row["top_genes"].split(", ")[:4]
-            facts = [f"has {row['n_genes']} genes"]
-            if pd.notna(row["cell_type"]):
-                facts.append(f"marks {row['cell_type']} cells")
-            if pd.notna(row["best_gene_set"]):
-                facts.append(f"matches the set {row['best_gene_set']}")
-            item = Item(
-                f"{', '.join(genes)} (module {name})",
-                f"{sample.anchor}-{number}",
-                f"{joined(facts)}. {self._found_in(name)}",
-            )
+            name, item = f"{sample.name}:{number}", sample_module_item(sample, number, self._run)
             sets = sample.enriched[sample.enriched["module"] == number]
             entries.append(self._entry(name, item, sets, "module of one sample", panels))
         return entries
@@ -218,7 +200,7 @@ class Catalogue:
                 Item(
                     name,
                     f"signature-{k}",
-                    f"has {len(self.sets[name])} genes. {self._found_in(name)}",
+                    f"has {len(self.sets[name])} genes. {found_in(run.across.loc[name])}",  # type: ignore[union-attr]
                 ),
                 run.program_sets[:0],
                 "signature",

@@ -65,16 +65,20 @@ def describe_direction(side: DirectionResults) -> Finding:
     else:
         text = f"No module co-localizes significantly more {where}."
     if lone := int((modules["q_value"] < SIGNIFICANT).sum()) - len(found):
-        text += f" With all cells pooled, {lone} {'more ' * bool(len(found))}seemed to, but "
+        text += f" When all cells are pooled, {lone} {'more ' * bool(len(found))}would pass, but "
         few = (modules["replication"] == "too few cells").any()
-        text += "the donors have too few cells to be compared." if few else "not across donors."
+        text += (
+            "the donors have too few cells to be compared."
+            if few
+            else "the donors do not confirm it."
+        )
     return Finding(text, [module_item(side, number) for number in found.index])
 
 
 def _leading(sample: SampleResults) -> str:
     if len(sample.leading) == 0:
         return "No gene is more localized than chance."
-    kind = "The modules are led by" if len(sample.modules) else "The most localized genes are"
+    kind = "Their best markers include" if len(sample.modules) else "The most localized genes are"
     return f"{kind} {joined(list(sample.leading))}."
 
 
@@ -90,8 +94,39 @@ def describe_sample(sample: SampleResults, run: Results) -> str:
     return f"{text}. {_leading(sample)}"
 
 
+def sample_module_item(sample: SampleResults, number: int, run: Results) -> Item:
+    """One of a sample's modules: its cells, its gene set, and the other samples that have it."""
+    name, row = f"{sample.name}:{number}", sample.modules.loc[number]
+    across = run.across.loc[name]  # type: ignore[union-attr]
+    facts = [f"has {row['n_genes']} genes"]
+    if pd.notna(share := across[f"share:{sample.name}"]):
+        facts.append(f"is on in {percent(share)} of the cells")
+    if pd.notna(row["cell_type"]):
+        facts.append(f"marks {row['cell_type']} cells")
+    if pd.notna(row["best_gene_set"]):
+        facts.append(f"matches the set {row['best_gene_set']}")
+    genes = ", ".join(row["top_genes"].split(", ")[:_MOST_NAMED])
+    text = f"{joined(facts)}. {found_in(across)}"
+    return Item(f"{genes} (module {name})", f"{sample.anchor}-{number}", text)
+
+
+def found_in(across: pd.Series) -> str:
+    """How many samples have a module or a signature, from its row of `across/modules.tsv`."""
+    found = across.filter(regex="^share:").notna()
+    if len(found) == 1:
+        return ""
+    text = f"It is found in {found.sum()} of {len(found)} samples"
+    if pd.notna(across["only_in_condition"]):
+        text += f", all of them {across['only_in_condition']}"
+    return text + "."
+
+
 def describe_study(run: Results) -> Finding:
     """What is there, before any comparison: the programs, or else each sample's modules."""
+    if run.programs is None and len(run.samples) == 1:
+        (own,) = run.samples
+        items = [sample_module_item(own, number, run) for number in own.modules.index]
+        return Finding(f"{own.name}: {describe_sample(own, run)}", items)
     if run.programs is None:
         items = [Item(f"{own.name}:", own.anchor, describe_sample(own, run)) for own in run.samples]
         return Finding(

@@ -35,9 +35,7 @@ from localgenes.report.words import genes_in_name
 
 # The page draws what these figures show itself, for every program and gene.
 _AS_MAPS = (
-    "programs",
     "levels",
-    "activity",
     "top_genes",
     "side_by_side",
     "support",
@@ -106,8 +104,10 @@ def render(
     threads: int | None = None,
 ) -> str:
     """The page, with its data, figures, styles and scripts inside it. All names are escaped."""
+    # One overview of maps is enough: that of the programs, or else those of the samples' modules.
+    unshown = (*_AS_MAPS, "programs" if run.programs is None else "activity")
     drawn = [
-        path for path in sorted(run.files) if path.suffix == ".png" and path.stem not in _AS_MAPS
+        path for path in sorted(run.files) if path.suffix == ".png" and path.stem not in unshown
     ]
     pictures = dict(zip(drawn, in_threads(_compressed, drawn, threads), strict=True))
     maps = Maps(run)
@@ -132,7 +132,8 @@ def render(
     )
     return pages.get_template(template.name).render(
         run=run,
-        title=run.config.title or Path.cwd().name,
+        title=run.config.title
+        or (run.checks.index[0] if len(run.checks) == 1 else Path.cwd().name),
         date=f"{(today := datetime.date.today()).day} {today:%B %Y}",
         entries=entries,
         data=dict(zip(data, in_threads(_packed, data.values(), threads), strict=True)),

@@ -14,7 +14,7 @@ const WIDE_COLUMNS = { "gene set": "name", "genes in common": "list", note: "lis
 
 function plainTable({ columns, rows }) {
   const line = (tag, values) =>
-    element("tr", {}, values.map((value, k) => element(tag, { className: WIDE_COLUMNS[columns[k]] ?? "" }, shown(value))));
+    element("tr", {}, values.map((value, k) => element(tag, { className: typeof value === "number" ? "number" : WIDE_COLUMNS[columns[k]] ?? "" }, shown(value))));
   const body = element("tbody");
   for (const row of rows) body.append(line("td", row));
   return element("table", { className: "plain" }, element("thead", {}, line("th", columns)), body);
@@ -23,7 +23,7 @@ function plainTable({ columns, rows }) {
 function scrolling(table) {
   const frame = element("div", { className: "scrolls" }, table);
   const hint = element("p", { className: "note hint", hidden: true }, "More columns lie to the right. Scroll sideways to see them. →");
-  const widths = new ResizeObserver(() => (hint.hidden = frame.scrollWidth <= frame.clientWidth + 1));
+  const widths = new ResizeObserver(() => (hint.hidden = table.offsetWidth <= frame.clientWidth + 1));
   for (const node of [table, frame]) widths.observe(node);
   return [hint, frame];
 }
