@@ -8,7 +8,7 @@ dicolo: {procedure: paper, variable_genes: 100}
 benchmark:
   datasets:
     blood: {path: resources/demo/blood.h5ad, labels: cell_type}
-    # Two halves of those cells, with a simulated cell cycle. One also has a simulated module.
+    # The demo's two conditions, with a simulated cell cycle.
     simulated: {path: resources/demo/cycling_simulated.h5ad, labels: cell_type}
     untouched: {path: resources/demo/cycling_untouched.h5ad, labels: cell_type}
   markers:

@@ -6,9 +6,10 @@ from localgenes.io.rule_files import write_h5ad
 
 def main(job: Job) -> None:
     samples = demo_samples()
-    samples["study"] = demo_study(samples["blood"])
+    samples["study"] = study = demo_study(samples["blood"])
     for name in ("simulated", "untouched"):
-        samples[f"cycling_{name}"] = with_simulated_cycle(samples[f"half_{name}"])
+        own = study[study.obs["sample"].str.startswith(name).to_numpy()].copy()
+        samples[f"cycling_{name}"] = with_simulated_cycle(own)
     for name, sample in samples.items():
         write_h5ad(sample, job.output[name])
 

@@ -103,10 +103,9 @@ def test_figures_show_the_simulated_modules(results):
     for side, genes in loadings.groupby("row"):
         weight = (genes["loading_1"] ** 2 + genes["loading_2"] ** 2).groupby(genes["label"]).mean()
         assert set(weight.nlargest(2).index) == {f"{side} a", f"{side} b"}
-    raw = lg.read(results.parent / "resources/demo/half_simulated.h5ad")
     for figure in ("dicolo_4", "lmd_6a"):
         maps = table_of(results, f"figures/{figure}/halves.tsv").dropna(subset="value")
-        assert raw.var["simulated"][maps["title"].iloc[0].split(": ")[1]]
+        assert maps["title"].iloc[0].split(": ")[1].startswith("SIM")
 
 
 def test_a_new_method_or_repeat_adds_only_its_own_cells(results):

@@ -137,7 +137,7 @@ def levels(
         axes.set_xticks(range(len(order)), [shortened(name, 14) for name in order], size=7.5)
         axes.tick_params("x", rotation=45 * (len(order) > 2))
         axes.set(xlabel="", ylabel="", xlim=(-0.5, len(order) - 0.5))
-        axes.set_title(shortened(_short(number, summary.loc[number, "name"], 2), 24), size=8)
+        axes.set_title(shortened(_short(number, summary.loc[number, "name"], 2), 21), size=8)
     figure.supylabel("level (log2 counts per million)", size=9)
     return figure
 

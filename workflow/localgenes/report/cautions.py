@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from localgenes.io.rule_files import read_table
 from localgenes.programs.tables import ALL_CELLS
-from localgenes.report.results import Results
+from localgenes.report.results import ChangeResults, Results
 from localgenes.report.words import genes_in_name, joined
 
 _FEW_DONORS = 3
@@ -29,6 +30,15 @@ def _left_out(run: Results) -> Iterator[str]:
         yield f"Sample '{name}' has no markers or modules of its own: {reason}{still.replace('Their', 'Its')}"
 
 
+def _untested_types(contrast: ChangeResults, run: Results) -> list[str]:
+    """The rarest types have no row in a contrast's table at all."""
+    types, settings = set(contrast.changes["cells"]), run.config.contrasts[contrast.name]
+    if not (settings.by or settings.subset):
+        measured = read_table(run.programs_folder / "by_sample.tsv", index=False, columns=["cells"])
+        types |= set(measured["cells"])
+    return sorted(types - set(contrast.changes.dropna(subset="p_value")["cells"]))
+
+
 def _weak_designs(run: Results) -> Iterator[str]:
     for contrast in run.changes:
         changes, name = contrast.changes, f"Contrast '{contrast.name}'"
@@ -42,9 +52,7 @@ def _weak_designs(run: Results) -> Iterator[str]:
                 f"{name} rests on {samples} samples. Only large changes can be found with so few, so "
                 "a program that is not listed may still change."
             )
-        elif untested := sorted(
-            set(changes["cells"]) - set(changes.dropna(subset="p_value")["cells"])
-        ):
+        elif untested := _untested_types(contrast, run):
             yield f"{name} could not be tested within {joined(untested)}: too few donors have ten such cells."
         if in_all.all():
             yield (
