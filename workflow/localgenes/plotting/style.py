@@ -59,6 +59,8 @@ def plot(draw: Callable[..., Figure]) -> Callable[..., Figure | None]:
             for path in save if isinstance(save, list) else filter(None, [save]):
                 is_png = str(path).endswith(".png")
                 figure.savefig(path, metadata={NOTICE: figure.get_label()} if is_png else None)
+                if isinstance(save, list):  # laying a figure out takes longer than drawing it
+                    figure.set_layout_engine("none")
         if show or (show is None and save is None):
             pyplot.show()
             return None
