@@ -8,9 +8,11 @@ dicolo: {procedure: paper, variable_genes: 100}
 benchmark:
   datasets:
     blood: {path: resources/demo/blood.h5ad, labels: cell_type}
-    # The demo's two conditions, with a simulated cell cycle.
-    simulated: {path: resources/demo/cycling_simulated.h5ad, labels: cell_type}
-    untouched: {path: resources/demo/cycling_untouched.h5ad, labels: cell_type}
+    simulated: {path: resources/demo/half_simulated.h5ad, labels: cell_type}
+    untouched: {path: resources/demo/half_untouched.h5ad, labels: cell_type}
+    # LMD's figures need the genes of the cell cycle, so these are the demo's two conditions with a simulated one.
+    responding: {path: resources/demo/cycling_simulated.h5ad, labels: cell_type}
+    resting: {path: resources/demo/cycling_untouched.h5ad, labels: cell_type}
   markers:
     datasets: [blood]
     density_genes: [20, 100]
@@ -33,4 +35,9 @@ benchmark:
     dropout: [0.4]
     genes: [15]
   comparisons:
-    halves: {datasets: [simulated, untouched], neighbors: [15], diffusion_components: [0]}
+    halves:
+      datasets: [simulated, untouched]
+      figures: [dicolo_4, dicolo_s6]
+      neighbors: [15]
+      diffusion_components: [0]
+    cycling: {datasets: [responding, resting], figures: [lmd_4, lmd_5, lmd_6a]}

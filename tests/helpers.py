@@ -1,9 +1,13 @@
 """Small inputs, and a way to run the workflow on them."""
 
+import atexit
+import functools
 import gzip
+import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -66,11 +70,31 @@ def write_project(folder, rows, **config):
     (folder / "my.yaml").write_text(yaml.safe_dump({"samples": "samples.tsv", **config}))
 
 
+@functools.cache
+def preloading():
+    """The environment variables under which jobs start quickly; `preloaded/server.py` says how."""
+    folder, home = ROOT / "tests/preloaded", tempfile.TemporaryDirectory()
+    address = f"{home.name}/socket"
+    one_thread = dict.fromkeys(
+        ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
+    )
+    server = subprocess.Popen(
+        [sys.executable, folder / "server.py", address],
+        env=os.environ | one_thread,
+        stdout=subprocess.PIPE,
+    )
+    atexit.register(home.cleanup)
+    atexit.register(server.kill)
+    server.stdout.readline()
+    return {"PYTHONPATH": str(folder), "PRELOADED_SERVER": address}
+
+
 def snakemake(folder, *arguments, root=ROOT, check=True):
     command = [sys.executable, "-m", "snakemake", "--snakefile", root / "Snakefile", "--cores", "2"]
     run = subprocess.run(
         [*command, *arguments],
         cwd=folder,
+        env=os.environ | preloading(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -103,9 +103,13 @@ def test_figures_show_the_simulated_modules(results):
     for side, genes in loadings.groupby("row"):
         weight = (genes["loading_1"] ** 2 + genes["loading_2"] ** 2).groupby(genes["label"]).mean()
         assert set(weight.nlargest(2).index) == {f"{side} a", f"{side} b"}
-    for figure in ("dicolo_4", "lmd_6a"):
-        maps = table_of(results, f"figures/{figure}/halves.tsv").dropna(subset="value")
-        assert maps["title"].iloc[0].split(": ")[1].startswith("SIM")
+    raw = lg.read(results.parent / "resources/demo/half_simulated.h5ad")
+    first = [
+        table_of(results, f"figures/{name}.tsv").dropna(subset="value")["title"].iloc[0]
+        for name in ("dicolo_4/halves", "lmd_6a/cycling")
+    ]
+    assert raw.var["simulated"][first[0].split(": ")[1]]
+    assert ": SIM" in first[1]
 
 
 def test_a_new_method_or_repeat_adds_only_its_own_cells(results):

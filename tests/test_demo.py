@@ -1,12 +1,13 @@
 """The demo, as `make demo` runs it."""
 
+import os
 import shutil
 import subprocess
 import sys
 
 import matplotlib.image
 import pytest
-from helpers import ROOT, jaccard
+from helpers import ROOT, jaccard, preloading
 
 import localgenes as lg
 from localgenes.io.rule_files import read_table
@@ -22,7 +23,10 @@ def demo(tmp_path_factory):
     command = [sys.executable, "-c", "from localgenes.cli import main; main()", "run"]
     with (folder / "printed.txt").open("w") as printed:
         arguments = [*command, "--configfile", "config/config.yaml"]
-        subprocess.run(arguments, cwd=folder, stdout=printed, stderr=printed, check=True)
+        environment = os.environ | preloading()
+        subprocess.check_call(
+            arguments, cwd=folder, env=environment, stdout=printed, stderr=printed
+        )
     return folder
 
 

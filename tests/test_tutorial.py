@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, preloading
 
 
 def test_the_tutorial_prints_what_it_shows(data, tmp_path, monkeypatch):
@@ -20,8 +20,9 @@ def test_the_tutorial_prints_what_it_shows(data, tmp_path, monkeypatch):
     printed, names = [], {}
     for language, code in blocks:
         if language == "sh":
-            shell = ["env", f"PATH={path}", "sh", "-c", code]
-            printed = subprocess.check_output(shell, text=True).splitlines()
+            environment = os.environ | preloading() | {"PATH": path}
+            output = subprocess.check_output(code, shell=True, env=environment, text=True)
+            printed = output.splitlines()
         elif language == "yaml":
             (tmp_path / "config.yaml").write_text(code)
         elif language == "text":

@@ -71,7 +71,7 @@ def _doubtful_programs(run: Results) -> Iterator[str]:
         return
     names = run.programs["name"].map(genes_in_name)
     if private := [str(number) for number in run.programs["private_to"].dropna().index]:
-        yield f"A program that only one donor has may be a clone, or a batch. Such programs: {joined(private)}."
+        yield f"A program of only one donor may be a clone, or a batch. See program {joined(private)}."
     for number, flags in run.programs["flags"].dropna().items():
         yield f"Program {number} ({names[number]}) may be technical. It is flagged: {flags}."
 
