@@ -6,6 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# Since pandas 3.1, floats are always read exactly and this argument is deprecated.
+_EXACT_FLOATS: dict[str, Any] = (
+    {"float_precision": "round_trip"}
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    else {}
+)
 _NAMES = (
     "gene",
     "dataset",
@@ -51,7 +57,7 @@ def read_table(
         dtype=dict.fromkeys(_NAMES, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
+        **_EXACT_FLOATS,
     )
     return table.set_index(table.columns[0]) if index else table
 
