@@ -8,7 +8,10 @@ from scipy.spatial.distance import cdist, squareform
 
 import localgenes as lg
 from localgenes.benchmark.plain import pot_distances
+from localgenes.settings import CellCostSettings
 from localgenes.transport import batch
+from localgenes.transport.approximate import approximate_distances
+from localgenes.transport.cost import cell_cost
 from localgenes.transport.pairs import Transport
 
 
@@ -118,3 +121,13 @@ def test_the_pivot_limit_is_an_error_and_never_a_result(monkeypatch):
 def test_bad_problems_are_refused(expression, cost, message):
     with pytest.raises(lg.InputError, match=message):
         lg.transport_distances(expression, cost)
+
+
+def test_estimated_distances_are_close_and_report_their_error(blood):
+    _, cost = cell_cost(blood, CellCostSettings())
+    expression = blood[:, lg.lmd(blood, permutations=0).index[:150]].X.T.tocsr()
+    distances, errors = approximate_distances(expression, cost)
+    pairs = np.triu_indices(150, 1)
+    true_errors = abs(distances[pairs] / lg.transport_distances(expression, cost)[pairs] - 1)
+    assert np.median(true_errors) < 0.08
+    assert np.median(errors) == pytest.approx(np.median(true_errors), abs=0.025)

@@ -48,14 +48,14 @@ def _log_discrepancies(
 
 
 def approximate_distances(
-    expression: sparse.csr_matrix, cost: np.ndarray, *, seed: int = 0, threads: int | None = None
+    expression: sparse.csr_matrix, cost: np.ndarray, *, threads: int | None = None
 ) -> Approximation:
     """As `transport_distances`, to within a few percent."""
     transport = Transport(expression, cost)
     features = _log_discrepancies(as_sparse(transport.mass), cost, threads)
 
     # Half the pairs are near ones, since those are what a gene graph is made of.
-    rng, genes, count = np.random.default_rng(seed), transport.genes, _FITTED_PAIRS + _JUDGED_PAIRS
+    rng, genes, count = np.random.default_rng(0), transport.genes, _FITTED_PAIRS + _JUDGED_PAIRS
     first = rng.integers(genes, size=count)
     second = (first + rng.integers(1, genes, count)) % genes
     nearest = features[0][first[::2]]
