@@ -61,7 +61,7 @@ def active_shares(on: pd.DataFrame) -> pd.DataFrame:
     """A row for each module and sample."""
     shares = (on > ACTIVE).groupby(["condition", "sample"], sort=False).mean().reset_index()
     shares = shares.melt(["condition", "sample"], var_name="module", value_name="active_share")
-    return shares[["module", "condition", "sample", "active_share"]]
+    return shares[["module", "condition", "sample", "active_share"]].astype({"module": int})
 
 
 def whereabouts(on: pd.DataFrame, own: Condition) -> pd.DataFrame:
