@@ -144,7 +144,7 @@ TABLES = {
     "write.table.txt": lambda t: t.to_csv(sep=" ", index_label=False, quoting=2),
     "genes in columns.csv": lambda t: t.T.to_csv(),
     "excel.csv": lambda t: (
-        "\ufeff" + t.astype(float).to_csv(sep=";", decimal=",", lineterminator=";\r\n") + ";;\r\n"
+        "\ufeff" + t.astype(float).to_csv(sep=";", decimal=",").replace("\n", ";\r\n") + ";;\r\n"
     ),
     "titled.csv": lambda t: "My counts\n# from GEO\n\n" + t.to_csv().replace(",", ", "),
     "two names.tsv": lambda t: (

@@ -310,9 +310,10 @@ def write_h5mu(adata, folder):
         h5py.File(folder / "a.h5mu", "w") as file,
         anndata.settings.override(allow_write_nullable_strings=True),
     ):
-        for name, element in {"obs": adata.obs, "mod/prot": adata[:, :5].copy()}.items():
-            anndata.io.write_elem(file, name, element)
-        anndata.io.write_elem(file, "mod/rna", anndata.AnnData(adata.X, adata.obs[[]], adata.var))
+        anndata.io.write_elem(file, "obs", adata.obs)
+        modalities = file.create_group("mod")
+        anndata.io.write_elem(modalities, "prot", adata[:, :5].copy())
+        anndata.io.write_elem(modalities, "rna", anndata.AnnData(adata.X, adata.obs[[]], adata.var))
     assert list(lg.read(folder / "a.h5mu").obs["cell_type"]) == list(adata.obs["cell_type"])
     return "a.h5mu"
 
