@@ -277,6 +277,12 @@ def test_a_failed_job_names_the_sample_logs_the_traceback_and_leaves_no_output(t
     assert not list((tmp_path / "results").glob("lmd/mine/*"))
 
 
+def test_a_new_project_has_a_dry_run(tmp_path, blood_counts):
+    write_h5ad(blood_counts.copy(), tmp_path / "a.h5ad")
+    write_project(tmp_path, [{"sample": "a", "path": "a.h5ad"}])
+    assert planned_jobs(tmp_path, *CONFIG) == {"check_inputs": 1, "write_report": 1}
+
+
 def test_a_bad_sheet_stops_the_run_before_any_job(tmp_path):
     write_project(
         tmp_path,

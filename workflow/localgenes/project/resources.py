@@ -43,7 +43,8 @@ _COMPRESSED_H5AD = 4
 
 def _gigabytes(paths: Any, from_users: bool) -> float:
     total = 0.0
-    for path in map(Path, paths):
+    # Until the checks have run, Snakemake gives one path in place of a list that depends on them.
+    for path in map(Path, [paths] if isinstance(paths, str) else paths):
         factor = _EXPANSION.get(path.suffix.lower(), _COMPRESSED_H5AD) if from_users else 1
         total += factor * path.stat().st_size / 1e9
     return total
